@@ -1,0 +1,1 @@
+"""Exact genome comparison between two parties that never see each other's sequences."""

@@ -1,0 +1,3 @@
+from veilseq.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What each party runs. Internal: only the names at the top of `veilseq` are public."""

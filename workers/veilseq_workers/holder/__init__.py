@@ -1,0 +1,1 @@
+"""The party that holds the references: garbler, OT sender and gRPC server."""

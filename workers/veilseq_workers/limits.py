@@ -1,0 +1,23 @@
+"""The stated limits. Both parties enforce them; docs/operations.md lists them."""
+
+MAX_SEQUENCE_LENGTH = 1_000_000
+MAX_SEQUENCES = 10_000_000
+MAX_ID_LENGTH = 1_000
+MAX_ALPHABET_SYMBOLS = 64
+MAX_COST = 1_000_000
+MAX_THRESHOLD = 2**42
+MAX_K = 1_000
+
+# Labels live in a ring with zero divisors, so a gate on a wider wire would lose security.
+MAX_PROJECTION_VALUES = 256
+
+MAX_SHARD_PAIRS = 8_192
+MAX_SHARD_QUERIES = 256
+# Query symbols times lookup columns. Each costs about 100 bytes of keys while a shard runs.
+MAX_SHARD_TRANSFERS = 4_000_000
+
+MAX_CIRCUIT_GATES = 200_000
+MAX_CIRCUIT_OUTPUT_BITS = 63
+
+FRAME_BYTES = 1 << 20
+MAX_FRAME_BYTES = 4 << 20

@@ -1,0 +1,1 @@
+"""The party that holds the queries: evaluator, OT receiver and gRPC client."""
