@@ -1,0 +1,101 @@
+"""Writes result sets from a grid of scores, in the driver's layout, without running a job."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from veilseq import layout
+from veilseq.manifest import Manifest
+from veilseq_workers import tables
+from veilseq_workers.settings import Settings
+from veilseq_workers.storage import Folder
+
+
+def write_result_set(
+    path,
+    scores,
+    queries=None,
+    references=None,
+    *,
+    pairs=None,
+    block=(2, 2),
+    manifest=None,
+    **settings,
+):
+    """`scores[q][r]` is the truth, and `settings` decide how much of it the set shows.
+
+    `pairs` lists the positions that were compared, and `manifest` overrides keys of the manifest.
+    """
+    scores = np.asarray(scores, dtype=np.int64)
+    settings, manifest = Settings(**settings), manifest or {}
+    height, width = scores.shape
+    queries = pa.array(queries or [f"q{n}" for n in range(height)])
+    references = pa.array(references or [f"r{n}" for n in range(width)])
+    compared = np.full(scores.shape, pairs is None)
+    for pair in pairs or []:
+        compared[pair] = True
+    # These reveals join a query's references, so their parts span the grid's width.
+    part_width = width if settings.reveal in ("count", "nearest") else block[1]
+    corners = [(q, r) for r in range(0, width, part_width) for q in range(0, height, block[0])]
+
+    folder = Folder(str(path))
+    for number, (top, left) in enumerate(corners):
+        q, r = np.nonzero(compared[top : top + block[0], left : left + part_width])
+        q, r = q + top, r + left
+        columns = _revealed(q, r, scores[q, r], settings)
+        for name, ids in (("query_id", queries), ("reference_id", references)):
+            if name in columns:
+                columns[name] = ids.take(columns[name])
+        name = f"{layout.table_folder(settings.reveal)}/{layout.part_name(number)}"
+        write_part(folder, name, pa.table(columns, schema=layout.table_schema(settings.reveal)))
+    sequences = {
+        "party": ["querier"] * height + ["holder"] * width,
+        "id": pa.concat_arrays([queries, references]),
+        "length": [100] * (height + width),
+    }
+    write_part(folder, layout.SEQUENCES_PART, pa.table(sequences, schema=tables.SEQUENCES))
+    fields = {
+        "status": "complete",
+        "job_id": "0123456789abcdef",
+        "settings": settings,
+        "holder": {"peer": {"address": "holder.example.org:7443", "dataset": "outbreak"}},
+        "dataset_version": "version-1",
+        "input_fingerprint": "fingerprint",
+        "queries": height,
+        "references": width,
+        "shards": len(corners),
+        "pairs": int(compared.sum()),
+        "learns": {"querier": "What the querier saw.", "holder": "What the holder saw."},
+    }
+    Manifest(**fields | manifest).write(folder)
+    return path
+
+
+def write_part(folder, name, table):
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, write_page_checksum=True)
+    folder.write(name, sink.getvalue().to_pybytes())
+
+
+def _revealed(q, r, score, settings):
+    sign = 1 if settings.is_distance else -1
+    limited = settings.threshold is not None
+    meets = sign * score <= sign * settings.threshold if limited else np.full(len(q), True)
+    columns = {"query_id": q, "reference_id": r}
+    if settings.reveal == "count":
+        return {
+            "query_id": np.unique(q),
+            "matches": np.bincount(q, meets)[np.unique(q)].astype(int),
+        }
+    if settings.reveal == "none":
+        labels = [[bytes(tables.LABEL_BYTES)]] * len(q)
+        return columns | {"attempt": ["attempt"] * len(q), "labels": labels}
+    columns["score"] = pa.array(score, mask=~meets | (settings.reveal == "match"))
+    columns["is_match"] = pa.array(meets, mask=np.full(len(q), not limited))
+    if settings.reveal == "nearest":
+        order = np.lexsort((r, sign * score, q))
+        rank = np.arange(len(q)) - np.searchsorted(q, q[order]) + 1
+        kept = (rank <= settings.k) & meets[order]
+        columns = {name: column.take(order[kept]) for name, column in columns.items()}
+        columns["rank"] = rank[kept]
+    return columns
