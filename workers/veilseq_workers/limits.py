@@ -21,3 +21,8 @@ MAX_CIRCUIT_OUTPUT_BITS = 63
 
 FRAME_BYTES = 1 << 20
 MAX_FRAME_BYTES = 4 << 20
+
+# How long a connected peer may neither send nor take a frame that the other is waiting on.
+# The holder gets longer, since it may align a whole dataset before its first answer.
+QUERIER_STALL_SECONDS = 600
+HOLDER_STALL_SECONDS = 3_600
