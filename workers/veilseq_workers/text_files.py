@@ -1,0 +1,40 @@
+"""Decodes text as people save it: any byte-order mark, any line ending, UTF-8 or Windows-1252."""
+
+import codecs
+import io
+from collections.abc import Iterable, Iterator
+
+_BYTE_ORDER_MARK = "\ufeff"
+_AS_WINDOWS_1252 = "veilseq-windows-1252"
+
+
+def _decode_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_WINDOWS_1252, _decode_as_windows_1252)
+
+
+def decode_text(chunks: Iterable[bytes]) -> Iterator[str]:
+    """Text whose lines end in `\\n`. The first chunk must hold the file's first four bytes.
+
+    Bytes that cannot be decoded become U+FFFD, which no alphabet holds.
+    """
+    decoder = None
+    for chunk in chunks:
+        decoder = decoder or io.IncrementalNewlineDecoder(_decoder_for(chunk), translate=True)
+        # Files joined with `cat` have marks in the middle too.
+        yield decoder.decode(chunk).replace(_BYTE_ORDER_MARK, "")
+    if decoder:
+        yield decoder.decode(b"", final=True)
+
+
+def _decoder_for(head: bytes) -> codecs.IncrementalDecoder:
+    # UTF-32 comes first because its little-endian mark begins with UTF-16's.
+    for encoding in ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        start = head[:4].decode(encoding, "replace")
+        # Without a mark, a wide encoding shows by the zero bytes in its ASCII characters.
+        if start.startswith(_BYTE_ORDER_MARK) or (start.isascii() and "\0" not in start):
+            return codecs.getincrementaldecoder(encoding)("replace")
+    return codecs.getincrementaldecoder("utf-8")(_AS_WINDOWS_1252)
