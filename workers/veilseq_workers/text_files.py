@@ -4,6 +4,9 @@ import codecs
 import io
 from collections.abc import Iterable, Iterator
 
+from veilseq_workers import limits
+from veilseq_workers.errors import InputError
+
 _BYTE_ORDER_MARK = "\ufeff"
 _AS_WINDOWS_1252 = "veilseq-windows-1252"
 
@@ -28,6 +31,25 @@ def decode_text(chunks: Iterable[bytes]) -> Iterator[str]:
         yield decoder.decode(chunk).replace(_BYTE_ORDER_MARK, "")
     if decoder:
         yield decoder.decode(b"", final=True)
+
+
+def split_lines(pieces: Iterable[str], file: str) -> Iterator[str]:
+    """Lines without their endings. Refuses a huge line, or a huge run of blank ones."""
+    rest, blank = "", 0
+    for piece in pieces:
+        blank = 0 if piece.strip() else blank + len(piece)
+        if max(len(rest), blank) > limits.MAX_RECORD_BYTES:
+            raise InputError(
+                f"{file} has a line or a blank stretch past the limit of "
+                f"{limits.MAX_RECORD_BYTES >> 20} MiB"
+            )
+        *lines, last = piece.split("\n")
+        if lines:
+            lines[0], rest = rest + lines[0], ""
+        rest += last
+        yield from lines
+    if rest:
+        yield rest
 
 
 def _decoder_for(head: bytes) -> codecs.IncrementalDecoder:

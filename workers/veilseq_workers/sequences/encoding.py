@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from veilseq_workers import limits
 from veilseq_workers.alphabets import Alphabet, resolve_alphabet
 from veilseq_workers.errors import InputError
-from veilseq_workers.sequences.records import GAPS, Record, counted, show_ids, too_long
+from veilseq_workers.sequences.records import GAPS, Record, counted, show_id, show_ids, too_long
 
 _OUTSIDE = 0xFF
 _COUNTING_BYTES = 1 << 18
@@ -48,16 +48,7 @@ def prepare(
     max_ambiguous: float | None = None,
 ) -> SequenceSet:
     """Encodes `records`. `notes` tells the user what was changed, left out or looks wrong."""
-    texts, notes = _texts(records, alphabet)
-    table, dropped = _translation(alphabet, hamming)
-    rows = [text.translate(table, dropped) for text in texts]
-    for record, text, row in zip(records, texts, rows, strict=True):
-        if _OUTSIDE in row:
-            raise _outside_alphabet(record, text, alphabet, hamming)
-        if len(row) > limits.MAX_SEQUENCE_LENGTH:
-            raise too_long(record, len(row))
-    notes += _describe_changes(_letter_counts(texts), alphabet, hamming)
-
+    rows, notes = encode(records, alphabet, hamming)
     ids = [record.id for record in records]
     shares = _wildcard_shares(rows, alphabet)
     kept = shares <= (1 if max_ambiguous is None else max_ambiguous)
@@ -66,7 +57,7 @@ def prepare(
         cause = f"a share of {alphabet.wildcard} above max_ambiguous: {max_ambiguous:g}"
         if not kept.any():
             raise InputError(f"no sequence is left, as each has {cause}; raise it")
-        listed = show_ids(left_out, len(left_out))
+        listed = ", ".join(map(show_id, left_out))
         notes.append(f"left out {counted(len(left_out), 'sequence')} with {cause}: {listed}")
         ids, rows = list(compress(ids, kept)), list(compress(rows, kept))
 
@@ -84,6 +75,27 @@ def prepare(
         )
     codes = np.frombuffer(bytearray().join(rows), np.uint8)
     return SequenceSet(ids, codes, np.concatenate([[0], lengths.cumsum()]), notes, left_out)
+
+
+def encode(
+    records: Sequence[Record], alphabet: Alphabet, hamming: bool = False
+) -> tuple[list[bytes], list[str]]:
+    """Each record's codes, and a note for each kind of change."""
+    texts, notes = _texts(records, alphabet)
+    table, dropped = _translation(alphabet, hamming)
+    rows = [text.translate(table, dropped) for text in texts]
+    for record, text, row in zip(records, texts, rows, strict=True):
+        if _OUTSIDE in row:
+            raise _outside_alphabet(record, text, alphabet, hamming)
+        if len(row) > limits.MAX_SEQUENCE_LENGTH:
+            raise too_long(record, len(row))
+    return rows, notes + _describe_changes(_letter_counts(texts), alphabet, hamming)
+
+
+def looks_like_protein(text: bytes) -> bool:
+    letters = text.translate(None, GAPS)
+    others = letters.translate(None, _NUCLEOTIDE_LETTERS)
+    return len(others) > len(letters) / 4 and others.replace(b"*", b"").isalpha()
 
 
 def _texts(records: Sequence[Record], alphabet: Alphabet) -> tuple[list[bytes], list[str]]:
@@ -166,10 +178,7 @@ def _outside_alphabet(record: Record, text: bytes, alphabet: Alphabet, hamming: 
         remedy = "a custom alphabet takes exactly its symbols, in their case"
     elif first_outside(resolve_alphabet("dna")) < 0:
         remedy = "use alphabet: dna, which takes N, ambiguous codes and gaps"
-    elif (
-        first_outside(resolve_alphabet("protein"), text.removesuffix(b"*")) < 0
-        and len(text.translate(None, _NUCLEOTIDE_LETTERS + GAPS)) > len(text) / 4
-    ):
+    elif alphabet.name != "protein" and looks_like_protein(text):
         remedy = "this looks like a protein, so use alphabet: protein"
     else:
         remedy = f"correct it, or write {alphabet.wildcard or 'N'} if it is unknown"

@@ -33,7 +33,7 @@ def _rows(data: bytes, file: str) -> Iterator[tuple[str | None, str | None]]:
     except (OSError, UnicodeError, pa.ArrowException):
         # Arrow's own message can quote the data.
         raise InputError(
-            f"{file} is damaged: its Parquet data is truncated or corrupt; copy or download it again"
+            f"{file} is damaged: its Parquet data is truncated or corrupt; copy it again"
         ) from None
 
 

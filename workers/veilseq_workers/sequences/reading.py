@@ -8,7 +8,7 @@ from veilseq_workers.errors import InputError
 from veilseq_workers.sequences import parquet
 from veilseq_workers.sequences.compression import decompress
 from veilseq_workers.sequences.records import Record, place, too_long
-from veilseq_workers.sequences.sources import SourceFile, find_files, find_one_file
+from veilseq_workers.sequences.sources import SourceFile, find_files
 from veilseq_workers.sequences.text_formats import read_text_records
 from veilseq_workers.text_files import decode_text
 
@@ -37,22 +37,10 @@ class InputBudget:
 
 def read_records(sources: Sequence[str]) -> list[Record]:
     """Every record of the files that absolute paths, globs or object-store URIs name."""
-    return _read_files(find_files(sources))
+    return read_files(find_files(sources))
 
 
-def read_alignment_reference(location: str) -> Record:
-    file = find_one_file(location)
-    reference, *others = _read_files([file])
-    if others:
-        raise InputError(
-            f"{file.name} holds {len(others) + 1:,} sequences, but align_to takes exactly one"
-        )
-    if not reference.text:
-        raise InputError(f"{reference.origin}: the reference for align_to is empty")
-    return reference
-
-
-def _read_files(files: list[SourceFile]) -> list[Record]:
+def read_files(files: list[SourceFile]) -> list[Record]:
     records: dict[str, Record] = {}
     budget = InputBudget()
     for file in files:

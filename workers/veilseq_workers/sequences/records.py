@@ -1,7 +1,7 @@
 """A sequence as its file holds it, and how to name one in a message without showing symbols."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from veilseq_workers import limits
@@ -65,9 +65,13 @@ def show_id(name: str) -> str:
     return repr(shown if len(name) <= _SHOWN_ID_LENGTH else f"{shown[:_SHOWN_ID_LENGTH]}...")
 
 
-def show_ids(names: Sequence[str], most: int = _LISTED) -> str:
-    shown = ", ".join(show_id(name) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+def show_ids(names: Sequence[str]) -> str:
+    return listed(names, show_id)
+
+
+def listed(items: Sequence[str], show: Callable[[str], str] = str) -> str:
+    shown = ", ".join(map(show, items[:_LISTED]))
+    return shown if len(items) <= _LISTED else f"{shown} and {len(items) - _LISTED:,} more"
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,12 +1,15 @@
 """FASTA and FASTQ, told apart by their first header."""
 
+import io
 import re
 from collections.abc import Iterator
 from itertools import chain
+from typing import TextIO, cast
 
 from veilseq_workers import limits
 from veilseq_workers.errors import InputError
 from veilseq_workers.sequences.records import COMMENT_MARKS, Record, letters_of, place
+from veilseq_workers.text_files import split_lines
 
 _PREAMBLE = re.compile(rf"(?:\s*+[{COMMENT_MARKS}].*\n)*+\s*+")
 _NEXT_HEADER = re.compile(r"\n[^\S\n]*+>")
@@ -84,7 +87,44 @@ def _read_fasta(pieces: Iterator[str], file: str, line: int) -> Iterator[Record]
 
 
 def _read_fastq(pieces: Iterator[str], file: str, line: int) -> Iterator[Record]:
-    raise InputError(f"{file}: FASTQ is not read yet")
+    # Biopython takes half a second to import, and most jobs read FASTA.
+    from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+    handle = _FastqLines(split_lines(pieces, file), file, line)
+    try:
+        for header, letters, _ in FastqGeneralIterator(cast(TextIO, handle)):
+            yield _record(header, letters, file, handle.number, handle.header_line)
+            handle.start_record()
+    except ValueError:
+        # Biopython's own message can quote the file.
+        raise InputError(
+            f"{place(file, handle.number, handle.header_line)}: the FASTQ record is truncated or "
+            "malformed; it needs a header, a sequence, a '+' line and one quality for each symbol"
+        ) from None
+
+
+class _FastqLines(io.TextIOBase):
+    """What Biopython reads from: it keeps the place for errors, and bounds a record."""
+
+    def __init__(self, lines: Iterator[str], file: str, line: int) -> None:
+        self.number, self.header_line = 1, line
+        self._lines, self._file, self._line, self._size = lines, file, line - 1, 0
+
+    def start_record(self) -> None:
+        """Biopython gives a record once it has read the next one's header."""
+        self.number, self.header_line, self._size = self.number + 1, self._line, 0
+
+    def read(self, size: int | None = -1, /) -> str:
+        return ""
+
+    def readline(self, size: int = -1, /) -> str:  # type: ignore[override]
+        line = next(self._lines, None)
+        if line is None:
+            return ""
+        self._line += 1
+        self._size += len(line) + 1
+        _check_size(self._size, self._file, self.number, self.header_line)
+        return line.lstrip() + "\n"
 
 
 def _record(header: str, lines: str, file: str, number: int, line: int) -> Record:
