@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from veilseq.cli import audit
 from veilseq_workers.errors import VeilseqError
 
 INTERRUPTED = 130
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(audit.audit)
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ def _check_name(name: str) -> str:
     # Names become folders of the store.
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name):
         raise ValueError(
-            "a name has up to 64 letters, digits, '.', '_' and '-', and starts with a letter or digit"
+            "a name is a letter or digit, then up to 63 letters, digits, '.', '_' or '-'"
         )
     return name
 
@@ -89,7 +89,7 @@ class ClientPolicy(Model):
 
     @model_validator(mode="after")
     def _check_thresholds(self) -> Self:
-        """A holder that sets only the wrong kind of threshold believes in a limit that is not there."""
+        """Whoever sets only the wrong kind of threshold relies on a limit that is not there."""
         given = {key for key in ("max_distance", "min_score") if getattr(self, key) is not None}
         needed = {"max_distance" if is_distance(metric) else "min_score" for metric in self.metrics}
         if given and needed and not given & needed:

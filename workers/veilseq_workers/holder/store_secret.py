@@ -25,11 +25,19 @@ class StoreSecret:
     @classmethod
     def open(cls, store: Folder) -> Self:
         """Creates the key on first use. Replicas that start together get the same one."""
+        if secret := cls.read(store):
+            return secret
+        key = _agree_on_key(store)
+        store.write(_KEY_FILE, key, private=True)
+        return cls(key)
+
+    @classmethod
+    def read(cls, store: Folder) -> Self | None:
+        """None if the store has no key yet."""
         try:
             key = store.read(_KEY_FILE)
         except FileNotFoundError:
-            key = _agree_on_key(store)
-            store.write(_KEY_FILE, key, private=True)
+            return None
         if len(key) != _KEY_BYTES:
             raise StorageError(f"{_KEY_FILE} in {store} is damaged; restore it from a backup")
         return cls(key)

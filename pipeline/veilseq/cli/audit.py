@@ -1,0 +1,39 @@
+"""`veilseq audit`: what a holder has disclosed and refused."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from veilseq_workers.errors import InputError, StorageError
+
+
+def audit(
+    holder_file: Annotated[Path, typer.Argument(metavar="HOLDER.yaml", help="The holder's file.")],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the budgets, the jobs and every record as JSON.")
+    ] = False,
+    pseudonyms: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLIENT", help="Print that client's pseudonyms and their ids instead, as TSV."
+        ),
+    ] = None,
+) -> None:
+    """Show what the holder disclosed or refused, to whom and when, and the budgets left."""
+    from veilseq_workers.holder import audit_report
+    from veilseq_workers.holder.config import load_holder_config
+
+    if as_json and pseudonyms is not None:
+        raise InputError("--pseudonyms prints TSV, so it does not go with --json")
+    config = load_holder_config(holder_file)
+    if pseudonyms is not None:
+        print(audit_report.pseudonym_table(config, pseudonyms), end="")
+        return
+    report = audit_report.AuditReport.read(config)
+    print(report.model_dump_json(indent=2) if as_json else report.as_text())
+    if report.unreadable:
+        raise StorageError(
+            f"this audit is incomplete: {len(report.unreadable):,} of its records are damaged or "
+            f"from a newer veilseq, the first being {report.unreadable[0]!r}"
+        )
