@@ -1,6 +1,7 @@
 """A folder on a disk or in an object store, whose files appear whole or not at all."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +15,13 @@ import pyarrow.fs as pafs
 
 from veilseq_workers.errors import InputError, StorageError
 
+S3_ATTEMPTS = 4
+S3_SILENCE_SECONDS = 6
+
 _TEMPORARY_SUFFIX = ".tmp"
+# A pasted secret often holds a bare `/`, at which a URI parser would end the credentials.
+_CREDENTIALS = re.compile(r"(?<=://)(?:[^/]*|[^/@]*:[^@]*)@")
+_SECRET_OPTION = re.compile(r"[^=]*(secret|key|token|password|sig)[^=]*=", re.IGNORECASE)
 
 
 def is_uri(location: str) -> bool:
@@ -37,19 +44,49 @@ def open_filesystem(location: str) -> tuple[pafs.FileSystem, str]:
         return pafs.LocalFileSystem(), location
     # The AWS library would otherwise probe the cloud metadata address for a region and a role.
     os.environ.setdefault("AWS_EC2_METADATA_DISABLED", "true")
+    shown = without_credentials(location)
+    credentials = _CREDENTIALS.search(location)
+    if credentials and re.search(r"[/@?#]", credentials[0][:-1]):
+        # Part of the secret would be taken for a bucket or a path, and sent or printed as one.
+        raise InputError(f"cannot open {shown}: percent-encode its credentials, as in %2F for /")
     try:
         filesystem, path = pafs.FileSystem.from_uri(location)
     except (OSError, pa.ArrowException) as error:
-        raise InputError(f"cannot open {without_credentials(location)}: {error}") from None
+        raise InputError(f"cannot open {shown}: {str(error).replace(location, shown)}") from None
+    if isinstance(filesystem, pafs.S3FileSystem):
+        filesystem = _tuned(filesystem)
     return filesystem, path.rstrip("/")
+
+
+def _tuned(filesystem: pafs.S3FileSystem) -> pafs.S3FileSystem:
+    """Adds the options that a URI cannot carry. Only pickling exposes those that it did carry."""
+    (options,) = filesystem.__reduce__()[1]
+    options |= {
+        # Arrow's own strategy is very slow to give up on a silent server.
+        "retry_strategy": pafs.AwsStandardS3RetryStrategy(max_attempts=S3_ATTEMPTS),
+        "connect_timeout": S3_SILENCE_SECONDS,
+        "request_timeout": S3_SILENCE_SECONDS,
+        # One request for a small file, in place of a multipart upload's three.
+        "allow_delayed_open": True,
+    }
+    return pafs.S3FileSystem(**options)
 
 
 def without_credentials(location: str) -> str:
     """A location that is safe to print or record."""
     if not is_uri(location):
         return location
-    parts = urlsplit(location)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    address, _, query = _CREDENTIALS.sub("", location, count=1).partition("?")
+    options = "&".join(option for option in query.split("&") if not _SECRET_OPTION.match(option))
+    return f"{address}?{options}" if options else address
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @dataclass(frozen=True)
@@ -82,7 +119,7 @@ class Folder:
             )
 
     def names(self, subfolder: str = "") -> list[str]:
-        """What a subfolder holds, sorted, without hidden files. Empty if there is no such folder."""
+        """What a subfolder holds, sorted, without hidden files. Empty if it does not exist."""
         with self._reporting("list", subfolder):
             return sorted(name for name in self._entries(subfolder) if not name.startswith("."))
 
@@ -125,7 +162,11 @@ class Folder:
         root = Path(self.path())
         root.parent.mkdir(parents=True, exist_ok=True)
         for folder in reversed(target.relative_to(root).parents):
-            (root / folder).mkdir(mode=0o700 if self.private else 0o777, exist_ok=True)
+            with suppress(FileExistsError):
+                (root / folder).mkdir(mode=0o700 if self.private else 0o777)
+                # A crash must not take a new folder, and so its files, away again.
+                with suppress(PermissionError):
+                    _sync_folder((root / folder).parent)
         # Parquet readers skip names that start with a dot.
         temporary = target.with_name(f".{secrets.token_hex(8)}{_TEMPORARY_SUFFIX}")
         try:
@@ -137,11 +178,7 @@ class Folder:
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
-        directory = os.open(target.parent, os.O_RDONLY)
-        try:
-            os.fsync(directory)
-        finally:
-            os.close(directory)
+        _sync_folder(target.parent)
 
     @contextmanager
     def _reporting(self, verb: str, name: str) -> Iterator[None]:
