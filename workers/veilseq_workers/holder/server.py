@@ -1,19 +1,63 @@
-"""The holder's gRPC server."""
+"""The two ways to run a holder: for a local trial, and as a service for other parties."""
 
-from concurrent.futures import ThreadPoolExecutor
+import logging
+import threading
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import grpc
 
-from veilseq_workers.holder.streams import Handler, Streams
-from veilseq_workers.protocol.grpc_options import holder_options, prepare_process
+from veilseq_workers.holder.streams import Handler, Streams, describe_privately
+from veilseq_workers.protocol.addresses import socket_target
+
+if TYPE_CHECKING:
+    from veilseq_workers.holder.config import HolderConfig
+
+_TRIAL_STREAMS = 1_024
+_EXPIRY_SECONDS = 3_600
+
+_log = logging.getLogger(__name__)
 
 
 def serve_trial(handler: Handler, socket_path: Path) -> grpc.Server:
     """A started plaintext server. Only the socket's folder keeps other users out."""
-    prepare_process()
-    server = grpc.server(ThreadPoolExecutor(1100), options=holder_options(30))
-    Streams(handler, lambda _: "trial", 1024).add_to(server)
-    server.add_insecure_port(f"unix:{socket_path}")
+    server = Streams(handler, lambda _: "trial", _TRIAL_STREAMS).new_server()
+    server.add_insecure_port(socket_target(socket_path))
     server.start()
     return server
+
+
+def serve(config: "HolderConfig") -> None:
+    """Serves until SIGTERM, then drains. Call it on the main thread."""
+    # Imported here, since a trial needs no TLS, metrics or policy, and has to start quickly.
+    from veilseq_workers.holder.gatekeeper import Gatekeeper
+    from veilseq_workers.holder.service import Service
+    from veilseq_workers.holder.sessions import Holder
+    from veilseq_workers.storage import Folder
+
+    gate = Gatekeeper(config)
+    service = Service(config, gate.refuse)
+    store = Folder(config.store, private=True)
+    holder = Holder(store, config.datasets, gate, threads=config.threads)
+    days = {
+        client: policy.keep_labels_days
+        for client, policy in config.clients.items()
+        if policy.keep_labels_days is not None
+    }
+    _expire_now_and_hourly(lambda: holder.expire_labels(days))
+    service.run(holder.serve)
+
+
+def _expire_now_and_hourly(expire: Callable[[], object]) -> None:
+    def repeat() -> None:
+        while True:
+            time.sleep(_EXPIRY_SECONDS)
+            try:
+                expire()
+            except Exception as error:
+                _log.error("old labels were not removed: %s", describe_privately(error))
+
+    expire()
+    threading.Thread(target=repeat, daemon=True).start()

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from veilseq_workers.errors import PeerLostError, ProtocolError
 from veilseq_workers.limits import MAX_FRAME_BYTES
@@ -13,40 +14,48 @@ _QUEUED_FRAMES = 2
 
 
 class Duplex:
-    """One thread sends and receives, while a thread of gRPC's drains `outgoing()`.
+    """One thread sends and receives, while a thread of gRPC's drains `outgoing()`."""
 
-    Each watches the other: whichever is not blocked inside gRPC calls `cancel` when the peer has
-    kept the session waiting for `stall_seconds`.
-    """
-
-    def __init__(self, cancel: Callable[[], object], stall_seconds: float) -> None:
+    def __init__(self) -> None:
         self.stalled = False
-        self._cancel = cancel
-        self._stall_seconds = stall_seconds
         self._changed = threading.Condition()
         self._frames: deque[bytes] = deque()
         self._finished = False
-        self._ended = False
-        self._receiving_since: float | None = None
+        self._ended = threading.Event()
+        self._waiting_since: float | None = None
+
+    def watch(self, stall_seconds: float, cancel: Callable[[], object]) -> None:
+        """Has `cancel` called if the peer keeps one call of ours waiting for `stall_seconds`."""
+
+        def patience() -> float:
+            since = self._waiting_since
+            return stall_seconds - (0 if since is None else time.monotonic() - since)
+
+        def run() -> None:
+            while not self._ended.wait(patience()):
+                if patience() <= 0:
+                    self.stalled = True
+                    cancel()
+                    self.end()
+
+        threading.Thread(target=run, daemon=True).start()
 
     def send(self, frame: bytes) -> None:
         """Raises PeerLostError if the stream has ended."""
         if len(frame) > MAX_FRAME_BYTES:
             raise ProtocolError(f"a frame of {len(frame)} bytes is over {MAX_FRAME_BYTES}")
-        self._wait_for(lambda: len(self._frames) < _QUEUED_FRAMES)
-        with self._changed:
-            if self._ended:
+        with self._waiting(), self._changed:
+            self._changed.wait_for(lambda: len(self._frames) < _QUEUED_FRAMES)
+            if self._ended.is_set():
                 raise PeerLostError("the stream has ended")
-            self._frames.append(frame)
+            # Free for bytes. Any other buffer could change before gRPC reads it.
+            self._frames.append(bytes(frame))
             self._changed.notify_all()
 
     def receive(self, incoming: Iterator[bytes]) -> bytes | None:
         """None if the peer has sent its last frame. gRPC's errors pass through."""
-        self._receiving_since = time.monotonic()
-        try:
+        with self._waiting():
             return next(incoming, None)
-        finally:
-            self._receiving_since = None
 
     def finish(self) -> None:
         """Lets `outgoing` stop after the frames that are queued."""
@@ -55,41 +64,30 @@ class Duplex:
             self._changed.notify_all()
 
     def wait_until_ended(self) -> None:
-        self._wait_for(lambda: False)
+        with self._waiting():
+            self._ended.wait()
 
     def end(self) -> None:
         """For gRPC to call when the stream is over, however that came about."""
         with self._changed:
-            self._ended = True
+            self._ended.set()
             self._frames.clear()
-            self._changed.notify_all()
+            self.finish()
 
     def outgoing(self) -> Iterator[bytes]:
         while True:
             with self._changed:
-                ready = self._changed.wait_for(
-                    lambda: self._frames or self._finished or self._ended, self._patience()
-                )
-                frame = self._frames.popleft() if self._frames else None
+                self._changed.wait_for(lambda: self._frames or self._finished)
+                if not self._frames:
+                    return
+                frame = self._frames.popleft()
                 self._changed.notify_all()
-            if frame is not None:
-                yield frame
-            elif ready:
-                return
-            elif self._patience() <= 0:
-                self._give_up()
+            yield frame
 
-    def _patience(self) -> float:
-        since = self._receiving_since
-        return self._stall_seconds - (0 if since is None else time.monotonic() - since)
-
-    def _wait_for(self, condition: Callable[[], bool]) -> None:
-        with self._changed:
-            met = self._changed.wait_for(lambda: self._ended or condition(), self._stall_seconds)
-        if not met:
-            self._give_up()
-
-    def _give_up(self) -> None:
-        self.stalled = True
-        self.end()
-        self._cancel()
+    @contextmanager
+    def _waiting(self) -> Iterator[None]:
+        self._waiting_since = time.monotonic()
+        try:
+            yield
+        finally:
+            self._waiting_since = None

@@ -9,7 +9,18 @@ from veilseq_workers.limits import MAX_FRAME_BYTES
 
 Options = list[tuple[str, int | str]]
 
-_M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+KEEPALIVE_SECONDS = 30
+_HANDSHAKE_SECONDS = 20
+_MAX_CONNECTIONS = 4_096
+
+# What a receiver lets its peer send ahead, and so the most that it buffers. gRPC's own estimate
+# takes seconds to grow on a long link, and then has no ceiling. Credit goes back when half is
+# used, so over 40 ms of round trip a stream carries at least 0.8 GB/s.
+_REMOTE_WINDOW_BYTES = 64 << 20
+# For the little that a querier sends, and for a trial, whose frames then stay in the cache.
+_SMALL_WINDOW_BYTES = 8 << 20
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
 @cache
@@ -17,35 +28,58 @@ def prepare_process() -> None:
     """Call before the first channel or server."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     if platform.libc_ver()[0] == "glibc":
-        # By default each freed frame goes back to the kernel, and the next one faults in afresh.
         mallopt = ctypes.CDLL(None).mallopt
+        # By default each freed frame goes back to the kernel, and the next one faults in afresh.
         mallopt(_M_MMAP_THRESHOLD, 2 * MAX_FRAME_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 64 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 2 * _REMOTE_WINDOW_BYTES)
+        # gRPC's threads take turns to read, and each would keep a window's worth of its own.
+        mallopt(_M_ARENA_MAX, 1)
 
 
-def _common(keepalive_seconds: float) -> Options:
-    keepalive_ms = round(keepalive_seconds * 1000)
+def connect_seconds(keepalive_seconds: float) -> float:
+    """How long a querier gives a replica to accept a connection and finish the handshake."""
+    return min(_HANDSHAKE_SECONDS, 2 * keepalive_seconds)
+
+
+def querier_options(keepalive_seconds: float, *, remote: bool) -> Options:
     return [
-        ("grpc.max_receive_message_length", MAX_FRAME_BYTES),
-        ("grpc.keepalive_time_ms", keepalive_ms),
-        ("grpc.keepalive_timeout_ms", keepalive_ms),
-        ("grpc.http2.ping_timeout_ms", keepalive_ms),
-        ("grpc.http2.max_pings_without_data", 0),
-    ]
-
-
-def querier_options(keepalive_seconds: float) -> Options:
-    return [
-        *_common(keepalive_seconds),
+        *_common(keepalive_seconds, _REMOTE_WINDOW_BYTES if remote else _SMALL_WINDOW_BYTES),
+        # Despite its name, this is the deadline of a connection attempt.
+        ("grpc.min_reconnect_backoff_ms", _ms(connect_seconds(keepalive_seconds))),
         ("grpc.enable_http_proxy", 0),
         ("grpc.enable_retries", 0),
+        # A connection of its own for each stream, which a load balancer can place afresh.
         ("grpc.use_local_subchannel_pool", 1),
     ]
 
 
-def holder_options(keepalive_seconds: float) -> Options:
+def holder_options() -> Options:
     return [
-        *_common(keepalive_seconds),
+        *_common(KEEPALIVE_SECONDS, _SMALL_WINDOW_BYTES),
         ("grpc.so_reuseport", 0),
+        ("grpc.server_handshake_timeout_ms", _ms(_HANDSHAKE_SECONDS)),
+        ("grpc.max_allowed_incoming_connections", _MAX_CONNECTIONS),
+        ("grpc.max_connection_idle_ms", _ms(2 * KEEPALIVE_SECONDS)),
+        # A querier may ping every second, even while the holder has nothing to send.
         ("grpc.http2.max_ping_strikes", 0),
     ]
+
+
+def _common(keepalive_seconds: float, window_bytes: int) -> Options:
+    return [
+        ("grpc.max_receive_message_length", MAX_FRAME_BYTES),
+        # Only "none": garbled rows do not compress, and a small message must not inflate.
+        ("grpc.compression_enabled_algorithms_bitset", 1),
+        ("grpc.http2.bdp_probe", 0),
+        ("grpc.http2.lookahead_bytes", window_bytes),
+        ("grpc.http2.max_frame_size", MAX_FRAME_BYTES),
+        ("grpc.keepalive_time_ms", _ms(keepalive_seconds)),
+        ("grpc.keepalive_timeout_ms", _ms(keepalive_seconds)),
+        # Any byte shows that the peer lives. On a slow link, the ping's own answer may be late.
+        ("grpc.http2.ping_timeout_ms", _ms(20 * keepalive_seconds)),
+        ("grpc.http2.max_pings_without_data", 0),
+    ]
+
+
+def _ms(seconds: float) -> int:
+    return round(seconds * 1000)

@@ -1,0 +1,51 @@
+"""`serve` and `certs`: what it takes to work with another party."""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def serve(
+    holder_file: Annotated[
+        Path, typer.Argument(metavar="HOLDER.yaml", help="Datasets, clients and what each may ask.")
+    ],
+) -> None:
+    """Run the holder, which compares its references with its clients' queries.
+
+    Prints `listening on ADDRESS` when it is ready. On SIGTERM it takes no new streams, and gives
+    open ones drain_seconds to finish. A second SIGTERM, or Ctrl-C, stops it at once.
+    """
+    from veilseq_workers.holder import server
+    from veilseq_workers.holder.config import load_holder_config
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    server.serve(load_holder_config(holder_file))
+
+
+def certs(
+    name: Annotated[str, typer.Argument(help="Names the files, and the party in the certificate.")],
+    host: Annotated[
+        list[str] | None,
+        typer.Option(help="A name or IP address at which a holder is reached. May be repeated."),
+    ] = None,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where to write the two files.")
+    ] = Path(),
+    days: Annotated[int, typer.Option(min=1, max=36_500, help="How long it is valid.")] = 730,
+) -> None:
+    """Make a certificate and its key, as DIR/NAME.crt and DIR/NAME.key.
+
+    Send the .crt file to the other party, and keep the .key file to yourself.
+    """
+    from veilseq_workers import certificates
+
+    cert_path, key_path = certificates.write_identity(name, host or [], output, days)
+    (certificate,) = certificates.read_certificates(str(cert_path))
+    print(
+        f"wrote {cert_path} (send it to the other party) and {key_path} (keep it secret)\n"
+        f"SHA-256 fingerprint: {certificates.fingerprint(certificate)}",
+        file=sys.stderr,
+    )
