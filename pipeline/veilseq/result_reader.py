@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,7 @@ from veilseq.manifest import MANIFEST, Manifest
 from veilseq.numbered import Ids
 from veilseq_workers import tables
 from veilseq_workers.errors import InputError
-from veilseq_workers.storage import Folder
+from veilseq_workers.storage import Folder, resolve_location
 
 # Parts are small, so an object store's latency would otherwise set the pace.
 _PARTS_AT_ONCE = 16
@@ -26,6 +27,10 @@ _ROWS_NUMBERED_AT_ONCE = 1 << 19
 _REMEDY = "restore it from a copy, or run the job again into a new folder"
 
 T = TypeVar("T")
+
+
+def folder_at(path: str | PathLike[str]) -> Folder:
+    return Folder(resolve_location(fspath(path), Path.cwd()))
 
 
 class ResultReader:
@@ -60,6 +65,8 @@ class ResultReader:
         )
         if (len(queries), len(references)) != (self.manifest.queries, self.manifest.references):
             raise self._damaged(layout.SEQUENCES_PART, f"it does not agree with {MANIFEST}")
+        if any(pc.count_distinct(ids).as_py() != len(ids) for ids in (queries, references)):
+            raise self._damaged(layout.SEQUENCES_PART, "it repeats an id")
         return Ids(queries, references)
 
     def part_names(self) -> list[str]:

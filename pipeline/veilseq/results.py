@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from veilseq.numbered import in_order
-from veilseq.result_reader import ResultReader
-from veilseq_workers.storage import Folder, resolve_location
+from veilseq.result_reader import ResultReader, folder_at
+from veilseq_workers import tables
+from veilseq_workers.storage import Folder
 
 if TYPE_CHECKING:
     import pandas
@@ -57,8 +57,13 @@ class ResultSet:
         """`to_arrow` as a DataFrame. What was not revealed is `pandas.NA`, so scores stay exact."""
         import pandas
 
-        nullable = {pa.int64(): pandas.Int64Dtype(), pa.bool_(): pandas.BooleanDtype()}
-        return self.to_arrow().to_pandas(types_mapper=nullable.get)
+        labels = tables.LABELS.field("labels").type
+        dtypes = {
+            pa.int64(): pandas.Int64Dtype(),
+            pa.bool_(): pandas.BooleanDtype(),
+            labels: pandas.ArrowDtype(labels),
+        }
+        return self.to_arrow().to_pandas(types_mapper=dtypes.get)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
         """The main table a part at a time, in little memory and in no useful order."""
@@ -104,4 +109,4 @@ class ResultSet:
 
 def open_results(path: str | os.PathLike[str], *, partial: bool = False) -> ResultSet:
     """Opens the result set in a folder or at an object-store URI."""
-    return ResultSet(Folder(resolve_location(os.fspath(path), Path.cwd())), partial=partial)
+    return ResultSet(folder_at(path), partial=partial)

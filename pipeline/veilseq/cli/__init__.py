@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from veilseq.cli import audit, serve
+from veilseq.cli import audit, results, serve
 from veilseq_workers.errors import VeilseqError
 
 INTERRUPTED = 130
@@ -16,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(results.export)
+app.command()(results.report)
 app.command()(serve.serve)
 app.command()(serve.certs)
 app.command()(audit.audit)

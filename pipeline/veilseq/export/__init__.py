@@ -1,0 +1,1 @@
+"""`veilseq export`: result sets as text that other tools read."""

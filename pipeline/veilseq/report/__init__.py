@@ -1,0 +1,1 @@
+"""`veilseq report`: one offline page about a result set."""

@@ -1,0 +1,110 @@
+"""Fills the page's template."""
+
+import base64
+import hashlib
+from importlib.metadata import version
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import numpy as np
+import yaml
+
+from veilseq.links import threshold_flag
+from veilseq.manifest import Manifest
+from veilseq.report import words
+from veilseq.report.histogram import Histogram
+from veilseq.report.summary import CountSummary, PairSummary, tally
+from veilseq.result_reader import ResultReader
+from veilseq_workers.settings import Settings
+
+
+def render_report(reader: ResultReader, settings: Settings) -> str:
+    """`settings` are the set's own, or those with the threshold that the user asked for."""
+    manifest = reader.manifest
+    is_circuit = manifest.command == "apply"
+    pairs = PairSummary(reader, settings) if settings.reveal not in ("count", "none") else None
+    summary = CountSummary(reader) if settings.reveal == "count" else pairs
+    if summary is None:
+        reader.count_rows()  # Labels are not shown, but their parts must all be there.
+    style, script = _asset("page.css"), _asset("heat_map.js")
+    template = _environment().get_template("page.html")
+    return template.render(
+        manifest=manifest,
+        settings=settings,
+        job_settings=_job_settings(manifest),
+        peer=manifest.holder.get("peer"),
+        is_circuit=is_circuit,
+        score_name="circuit output" if is_circuit else words.score_name(settings),
+        threshold_flag=threshold_flag(settings),
+        summary=summary,
+        pairs=pairs,
+        matching_pairs=summary and int(summary.matches.sum()),
+        matching_queries=summary and np.count_nonzero(summary.matches),
+        histogram=summary and _histogram(summary, settings),
+        heat_map=pairs and manifest.pairs and _heat_map(pairs, settings),
+        version=version("veilseq"),
+        style=style,
+        script=script,
+        policy=(
+            f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+            "base-uri 'none'; form-action 'none'"
+        ),
+    )
+
+
+def _histogram(summary: CountSummary | PairSummary, settings: Settings) -> Histogram | None:
+    if isinstance(summary, CountSummary) or settings.reveal == "match":
+        return Histogram(tally(summary.matches)) if len(summary.matches) else None
+    boundary = None if settings.threshold is None else settings.threshold + settings.is_distance
+    return Histogram(summary.scores, boundary) if summary.scores else None
+
+
+def _heat_map(pairs: PairSummary, settings: Settings) -> dict[str, Any]:
+    is_match = settings.reveal == "match"
+    return pairs.heat_map.packed(
+        pairs.sign,
+        limit=None if settings.threshold is None else settings.threshold * pairs.sign,
+        scored="match" if is_match else None,
+        unscored="no match" if is_match else "no match, score not revealed",
+        absent="not among the nearest" if settings.reveal == "nearest" else "not compared",
+    )
+
+
+def _job_settings(manifest: Manifest) -> dict[str, str]:
+    """Each setting as a job file would state it."""
+    stated = manifest.settings.model_dump(mode="json", exclude_none=True)
+    if len(stated["metric"]) == 1:
+        stated["metric"] = stated["metric"]["name"]
+    return {
+        key: yaml.safe_dump(value, default_flow_style=True, sort_keys=False).strip()
+        if isinstance(value, dict)
+        else str(value)
+        for key, value in stated.items()
+    }
+
+
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("veilseq.report", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        number="{:,}".format,
+        counted=words.counted,
+        duration=words.duration,
+        sentence=lambda text: text[:1].upper() + text[1:],
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def _asset(name: str) -> str:
+    return files("veilseq.report").joinpath("assets", name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

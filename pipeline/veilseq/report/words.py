@@ -1,0 +1,34 @@
+"""Numbers and settings as the page words them."""
+
+from veilseq_workers.settings import Settings
+
+_SCORE_NAMES = {
+    "edit": "edit distance",
+    "weighted": "weighted edit distance",
+    "needleman-wunsch": "alignment cost",
+    "lcs": "common subsequence length",
+    "hcs": "common subsequence weight",
+    "hamming": "SNP distance",
+}
+
+
+def score_name(settings: Settings) -> str:
+    if settings.is_hamming and settings.alphabet not in ("dna", "acgt", "iupac"):
+        return "Hamming distance"
+    return _SCORE_NAMES[settings.metric.name]
+
+
+def span(one: int, other: int) -> str:
+    low, high = sorted((one, other))
+    return f"{low:,}" if low == high else f"{low:,}\N{EN DASH}{high:,}"
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours:,} h {minutes} min" if hours else f"{minutes} min"
