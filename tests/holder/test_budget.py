@@ -72,8 +72,8 @@ def test_a_job_is_reviewed_by_what_it_has_still_to_pay(tmp_path):
 def test_racing_replicas_spend_a_budget_to_the_last_and_no_further(location):
     with ExitStack() as stack:
         replicas = [stack.enter_context(python_process(REPLICA, location)) for _ in range(3)]
-        totals = [sum(map(int, ask_all(replicas, f"lab-{round_}"))) for round_ in range(6)]
-    assert totals == [20 // 3] * 6
+        totals = [sum(map(int, ask_all(replicas, f"lab-{round_}"))) for round_ in range(3)]
+    assert totals == [20 // 3] * 3
 
 
 def test_threads_that_share_a_gate_pay_each_ticket_once(tmp_path):

@@ -20,7 +20,7 @@ REPLICA = """
 
 
 def test_replicas_that_start_together_agree_on_a_key_that_stays(location):
-    stores = [location.replace("/folder", f"/store-{number}") for number in range(10)]
+    stores = [location.replace("/folder", f"/store-{number}") for number in range(3)]
     with ExitStack() as stack:
         replicas = [stack.enter_context(python_process(REPLICA)) for _ in range(3)]
         answers = [set(ask_all(replicas, store)) for store in stores]

@@ -28,7 +28,6 @@ ENVIRONMENT = {
     "AWS_DEFAULT_REGION": REGION,
     "AWS_EC2_METADATA_DISABLED": "true",
 }
-_BUCKET = "veilseq-test"
 _START_SECONDS = 90
 
 
@@ -71,8 +70,10 @@ def s3_environment(monkeypatch):
 
 @pytest.fixture
 def s3_bucket(s3_server, s3_environment):
-    """An empty place. It is a prefix, since a young SeaweedFS stalls a second bucket for 15 s."""
-    return Bucket(f"{_BUCKET}/{secrets.token_hex(6)}", s3_server)
+    """An empty bucket."""
+    bucket = Bucket(f"test-{secrets.token_hex(6)}", s3_server)
+    _client(s3_server).create_dir(bucket.name)
+    return bucket
 
 
 @pytest.fixture(params=["disk", "s3"])
@@ -147,9 +148,11 @@ def _wait_until_writable(server, port, log):
     while server.poll() is None and time.monotonic() < deadline:
         try:
             socket.create_connection(("127.0.0.1", port)).close()
-            client.create_dir(_BUCKET)
-            with client.open_output_stream(f"{_BUCKET}/probe") as file:
-                file.write(b"probe")
+            # A young server takes one write, then stalls the next for some seconds.
+            for bucket in ("first", "second"):
+                client.create_dir(bucket)
+                with client.open_output_stream(f"{bucket}/probe") as file:
+                    file.write(b"probe")
         except OSError:
             time.sleep(0.1)
         else:
