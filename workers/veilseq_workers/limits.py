@@ -6,6 +6,7 @@ MAX_ID_LENGTH = 1_000
 # After decompression: one party's files together, and one record with its comments and spaces.
 MAX_INPUT_BYTES = 2 << 30
 MAX_RECORD_BYTES = 16 << 20
+MAX_PAIR_LIST_LINES = 10_000_000
 MAX_YAML_BYTES = 1 << 20
 MAX_YAML_VALUES = 100_000
 MAX_ALPHABET_SYMBOLS = 64

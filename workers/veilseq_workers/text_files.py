@@ -38,11 +38,8 @@ def split_lines(pieces: Iterable[str], file: str) -> Iterator[str]:
     rest, blank = "", 0
     for piece in pieces:
         blank = 0 if piece.strip() else blank + len(piece)
-        if max(len(rest), blank) > limits.MAX_RECORD_BYTES:
-            raise InputError(
-                f"{file} has a line or a blank stretch past the limit of "
-                f"{limits.MAX_RECORD_BYTES >> 20} MiB"
-            )
+        if len(rest) > limits.MAX_RECORD_BYTES or blank > limits.MAX_SEQUENCE_LENGTH:
+            raise InputError(f"{file} has a line, or a run of blank lines, past the size limit")
         *lines, last = piece.split("\n")
         if lines:
             lines[0], rest = rest + lines[0], ""

@@ -102,10 +102,14 @@ def _texts(records: Sequence[Record], alphabet: Alphabet) -> tuple[list[bytes], 
     if alphabet.is_custom:
         return [record.text_over(alphabet.symbols) for record in records], []
     texts = [record.text for record in records]
-    if alphabet.name == "protein" and (stops := sum(text.endswith(b"*") for text in texts)):
+    if alphabet.name == "protein" and (stops := sum(map(_has_stop, texts))):
         note = f"dropped the final * of {counted(stops, 'sequence')}"
-        return [text.removesuffix(b"*") for text in texts], [note]
+        return [b"".join(t.rsplit(b"*", 1)) if _has_stop(t) else t for t in texts], [note]
     return texts, []
+
+
+def _has_stop(text: bytes) -> bool:
+    return text.rstrip(GAPS).endswith(b"*")
 
 
 def _translation(alphabet: Alphabet, hamming: bool) -> tuple[bytes, bytes]:

@@ -12,6 +12,7 @@ from operator import not_
 import numpy as np
 from numpy.typing import NDArray
 
+from veilseq_workers import limits
 from veilseq_workers.errors import InputError
 from veilseq_workers.sequences.compression import decompress
 from veilseq_workers.sequences.reading import InputBudget
@@ -67,6 +68,8 @@ def _pairs(
     delimiter = _delimiter(sample, is_id)
     header_line, header, columns = _header(sample, delimiter, is_id)
     for number, line in islice(enumerate(chain(sample, lines), 1), header_line, None):
+        if number > limits.MAX_PAIR_LIST_LINES:
+            raise InputError(f"{file} is past the limit of {limits.MAX_PAIR_LIST_LINES:,} lines")
         cells = _cells(line, delimiter)
         is_comment = line.lstrip().startswith("#") and not is_id(cells[0])
         # A header comes again where lists were joined.
