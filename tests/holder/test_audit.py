@@ -6,7 +6,7 @@ import pytest
 
 from support.holder_files import JOB, holder_config, request
 from veilseq_workers.errors import InputError, RefusedError
-from veilseq_workers.holder.audit_report import AuditReport, pseudonym_table
+from veilseq_workers.holder.audit_report import AuditReport, pseudonym_rows
 from veilseq_workers.holder.gatekeeper import Gatekeeper
 from veilseq_workers.holder.store_secret import StoreSecret
 from veilseq_workers.storage import Folder
@@ -74,18 +74,19 @@ def test_an_audit_writes_nothing(tmp_path):
     config = holder_config(tmp_path)
     assert "Disclosed\n  nothing" in AuditReport.read(config).as_text()
     with pytest.raises(InputError, match="no secret yet"):
-        pseudonym_table(config, "lab")
+        pseudonym_rows(config, "lab")
     assert not (tmp_path / "store").exists()
 
 
 def test_the_holder_can_map_pseudonyms_back(tmp_path):
     config = holder_config(tmp_path)
-    (tmp_path / "mito.fasta").write_text(">one a note\nACGT\n>two\nAC\n")
+    (tmp_path / "mito.fasta").write_text(">one a note\nACGT\n>=two\nAC\n")
     secret = StoreSecret.open(Folder(config.store))
     header, *rows = audit(tmp_path, "--pseudonyms", "lab").stdout.splitlines()
     assert header == "dataset\tpseudonym\tid"
-    assert rows == sorted(
-        f"mito\t{secret.pseudonym('lab', 'mito', i)}\t{i}" for i in ("one", "two")
-    )
+    assert set(rows) == {
+        f"mito\t{secret.pseudonym('lab', 'mito', 'one')}\tone",
+        f"mito\t{secret.pseudonym('lab', 'mito', '=two')}\t'=two",
+    }
     with pytest.raises(InputError, match="did you mean 'lab'"):
-        pseudonym_table(config, "labs")
+        pseudonym_rows(config, "labs")

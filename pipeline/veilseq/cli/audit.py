@@ -1,5 +1,6 @@
 """`veilseq audit`: what a holder has disclosed and refused."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -23,17 +24,31 @@ def audit(
     """Show what the holder disclosed or refused, to whom and when, and the budgets left."""
     from veilseq_workers.holder import audit_report
     from veilseq_workers.holder.config import load_holder_config
+    from veilseq_workers.storage import Folder
 
     if as_json and pseudonyms is not None:
         raise InputError("--pseudonyms prints TSV, so it does not go with --json")
     config = load_holder_config(holder_file)
     if pseudonyms is not None:
-        print(audit_report.pseudonym_table(config, pseudonyms), end="")
+        _print_pseudonyms(audit_report.pseudonym_rows(config, pseudonyms))
         return
     report = audit_report.AuditReport.read(config)
     print(report.model_dump_json(indent=2) if as_json else report.as_text())
+    if not (store := Folder(config.store)).exists():
+        print(f"note: the store {store} does not exist yet", file=sys.stderr)
     if report.unreadable:
         raise StorageError(
             f"this audit is incomplete: {len(report.unreadable):,} of its records are damaged or "
             f"from a newer veilseq, the first being {report.unreadable[0]!r}"
         )
+
+
+def _print_pseudonyms(rows: list[tuple[str, str, str]]) -> None:
+    import pyarrow as pa
+
+    from veilseq.export.cells import id_cells
+
+    print("dataset\tpseudonym\tid")
+    cells = id_cells(pa.array([row[2] for row in rows], pa.string()), "\t").to_pylist()
+    for (dataset, pseudonym, _), cell in zip(rows, cells, strict=True):
+        print(dataset, pseudonym, cell, sep="\t")

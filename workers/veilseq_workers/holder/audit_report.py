@@ -115,19 +115,19 @@ class AuditReport(BaseModel):
         return "\n\n".join(sections)
 
 
-def pseudonym_table(config: HolderConfig, client: str) -> str:
-    """TSV for every dataset with pseudonyms, since the client may have had grants that it lost."""
+def pseudonym_rows(config: HolderConfig, client: str) -> list[tuple[str, str, str]]:
+    """(dataset, pseudonym, id), also for datasets that the client is no longer granted."""
     if client not in config.clients:
         raise InputError(f"unknown client {client!r}; {suggest(client, list(config.clients))}")
     secret = StoreSecret.read(Folder(config.store, private=True))
     if secret is None:
         raise InputError("the store has no secret yet, so no pseudonym has been given out from it")
-    rows = [("dataset", "pseudonym", "id")]
+    rows = []
     for name, dataset in config.datasets.items():
         if dataset.ids == "pseudonym":
             ids = (record.id for record in read_records(dataset.path))
             rows += sorted((name, secret.pseudonym(client, name, id_), id_) for id_ in ids)
-    return "".join("\t".join(map(printable, row)) + "\n" for row in rows)
+    return rows
 
 
 def _left(limit: int | None, spent: int) -> int | None:
