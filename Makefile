@@ -22,3 +22,9 @@ $(UV):
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation \
 		--reinstall-package veilseq --config-setting build-dir=build/python --editable .
 	touch $@
+
+# The tests get a network of their own, with loopback only.
+.PHONY: test-k8s
+test-k8s: setup
+	tools=$$(.ci/install-k8s-tools) && VEILSEQ_K8S_TOOLS="$$tools" "$$tools/conda/bin/bwrap" \
+		--dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest tests/cluster $(PYTEST_FLAGS)
