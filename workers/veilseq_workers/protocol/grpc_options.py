@@ -19,6 +19,8 @@ _MAX_CONNECTIONS = 4_096
 _REMOTE_WINDOW_BYTES = 64 << 20
 # For the little that a querier sends, and for a trial, whose frames then stay in the cache.
 _SMALL_WINDOW_BYTES = 8 << 20
+# What one read takes from a socket, so that it is decrypted while still in the cache.
+_READ_BYTES = 256 << 10
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
@@ -27,13 +29,16 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 def prepare_process() -> None:
     """Call before the first channel or server."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        # By default each freed frame goes back to the kernel, and the next one faults in afresh.
-        mallopt(_M_MMAP_THRESHOLD, 2 * MAX_FRAME_BYTES)
-        mallopt(_M_TRIM_THRESHOLD, 2 * _REMOTE_WINDOW_BYTES)
-        # gRPC's threads take turns to read, and each would keep a window's worth of its own.
-        mallopt(_M_ARENA_MAX, 1)
+    # By default each freed frame goes back to the kernel, and the next one faults in afresh.
+    _mallopt(_M_MMAP_THRESHOLD, 2 * MAX_FRAME_BYTES)
+    _mallopt(_M_TRIM_THRESHOLD, 2 * _REMOTE_WINDOW_BYTES)
+
+
+@cache
+def prepare_querier_process() -> None:
+    prepare_process()
+    # gRPC's threads take turns to read, and each would keep a window's worth in its own heap.
+    _mallopt(_M_ARENA_MAX, 1)
 
 
 def connect_seconds(keepalive_seconds: float) -> float:
@@ -73,12 +78,18 @@ def _common(keepalive_seconds: float, window_bytes: int) -> Options:
         ("grpc.http2.bdp_probe", 0),
         ("grpc.http2.lookahead_bytes", window_bytes),
         ("grpc.http2.max_frame_size", MAX_FRAME_BYTES),
+        ("grpc.experimental.tcp_max_read_buffer_size", _READ_BYTES),
         ("grpc.keepalive_time_ms", _ms(keepalive_seconds)),
         ("grpc.keepalive_timeout_ms", _ms(keepalive_seconds)),
-        # Any byte shows that the peer lives. On a slow link, the ping's own answer may be late.
-        ("grpc.http2.ping_timeout_ms", _ms(20 * keepalive_seconds)),
+        # The one that gRPC really holds a ping's answer to. The former bounds unacknowledged TCP.
+        ("grpc.http2.ping_timeout_ms", _ms(keepalive_seconds)),
         ("grpc.http2.max_pings_without_data", 0),
     ]
+
+
+def _mallopt(parameter: int, value: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(parameter, value)
 
 
 def _ms(seconds: float) -> int:

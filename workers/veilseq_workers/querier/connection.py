@@ -65,7 +65,7 @@ def run_session(endpoint: Endpoint, session: Callable[[Channel], T], spread: int
     round in which some replica is busy does not count. The round under way when they run out is
     the last, and PeerLostError follows.
     """
-    grpc_options.prepare_process()
+    grpc_options.prepare_querier_process()
     return _Attempts(endpoint, session, spread).run()
 
 
