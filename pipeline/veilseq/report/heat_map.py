@@ -18,10 +18,10 @@ MAX_CELLS = 1_500_000
 MAX_SIDE = 5_000
 
 _SCORED, _UNSCORED, _ABSENT = range(3)
-# Dark is close. Lightness rises steadily, so the scale survives colour blindness and grey print.
-_MATCH_RAMP = [(12, 44, 92), (26, 98, 158), (42, 157, 178), (134, 205, 190), (208, 234, 190)]
-_OTHER_RAMP = [(200, 196, 190), (238, 236, 232)]
-_UNSCORED_COLOUR, _ABSENT_COLOUR = "#ebe9e5", "#ffffff"
+# Dark is close. Lightness rises steadily along each ramp, so its order does not rest on hue.
+_MATCH_RAMP = [(12, 44, 92), (26, 98, 158), (42, 157, 178), (104, 198, 172), (176, 224, 140)]
+_OTHER_RAMP = [(204, 201, 196), (233, 231, 227)]
+_UNSCORED_COLOUR, _ABSENT_COLOUR = "#f0efec", "#ffffff"
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Histogram:
         tallest = max(totals.values())
         self.is_logarithmic = tallest > _LOGARITHMIC_RATIO * min(totals.values())
         if self.is_logarithmic:
-            self.ticks = [10**power for power in range(len(str(tallest - 1)) + 1)]
+            self.ticks: list[int] = [10**power for power in range(len(str(tallest - 1)) + 1)]
         else:
             step = _round_step(tallest, 5)
             self.ticks = list(range(0, tallest + step, step))

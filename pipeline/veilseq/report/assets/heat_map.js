@@ -8,7 +8,8 @@ const pen = canvas.getContext("2d");
 
 // Sizes are in CSS pixels.
 const LARGEST_CELL = 44;
-const SMALLEST_LABELLED_CELL = 10;
+const SMALLEST_LABELLED_CELL = 11;
+const SMALLEST_NUMBERED_CELL = 17;
 const LONGEST_LABEL = 190;
 const TALLEST_GRID = 760;
 const CLUSTER_BAND = 16;
@@ -149,7 +150,7 @@ function drawCellDetails() {
     pen.font = `${Math.min(13, rows.cell - 3)}px ${FONT}`;
     pen.textAlign = "center";
     const digits = data.values.reduce((most, value) => Math.max(most, value.length), 0);
-    const numbersFit = rows.cell >= 12 && pen.measureText("0".repeat(digits)).width <= columns.cell - 3;
+    const numbersFit = rows.cell >= SMALLEST_NUMBERED_CELL && pen.measureText("0".repeat(digits)).width <= columns.cell - 3;
     for (const row of numbersFit ? down : []) {
       for (const column of across) {
         const code = codes[row * columns.count + column];
@@ -202,7 +203,7 @@ function drawAxis(axis, edge, title) {
       write(cluster, from + length / 2, edge - axis.band + CLUSTER_BAND / 2 + 0.5, "center", upright);
     }
   });
-  pen.font = `${Math.min(12, axis.cell)}px ${FONT}`;
+  pen.font = `${Math.min(12, axis.cell - 1.5)}px ${FONT}`;
   for (const index of axis.isLabelled ? visible : []) {
     pen.fillStyle = index === axis.found ? FOUND : INK;
     const label = shortened(axis.labels[index], edge - axis.band - 28);
