@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from veilseq.cli import audit, results, serve
+from veilseq.cli import audit, kubernetes, results, serve
 from veilseq_workers.errors import VeilseqError
 
 INTERRUPTED = 130
@@ -21,6 +21,10 @@ app.command()(results.report)
 app.command()(serve.serve)
 app.command()(serve.certs)
 app.command()(audit.audit)
+app.command()(kubernetes.submit)
+app.command()(kubernetes.status)
+app.command()(kubernetes.logs)
+app.command()(kubernetes.cancel)
 
 
 def main() -> None:

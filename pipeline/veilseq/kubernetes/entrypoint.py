@@ -1,0 +1,14 @@
+"""Runs in the head Pod: `veilseq`, with the arguments that a JSON file lists.
+
+Kubernetes and two shells rewrite a RayJob's entrypoint on its way, so users' text stays out of it.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+from veilseq.cli import main
+
+if __name__ == "__main__":
+    sys.argv = ["veilseq", *json.loads(Path(sys.argv[1]).read_bytes())]
+    main()

@@ -1,0 +1,80 @@
+"""Follows a job's log and state. It polls, so a broken connection loses nothing."""
+
+import math
+import time
+from contextlib import suppress
+
+from veilseq.kubernetes import jobs
+from veilseq.kubernetes.api import Namespace, NotFoundError, UnavailableError
+from veilseq.kubernetes.manifests import Object
+from veilseq.kubernetes.status import JobStatus, component, job_status, phase
+from veilseq_workers.errors import VeilseqError
+
+_POLL_SECONDS = 2
+_OUTAGE_SECONDS = 300
+# Each read of a log reaches this far back into the one before.
+_OVERLAP_SECONDS = 60
+
+
+class CancelledError(VeilseqError):
+    """Somebody cancelled the job that we were waiting for."""
+
+    exit_status = 130
+
+
+class DriverLog:
+    """The driver's output, as the job's latest submitter Pod has relayed it."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self._namespace = namespace
+        self._pod: str | None = None
+        self._last_line_time = ""
+        self._last_read = 0.0
+
+    def new_lines(self, pods: list[Object]) -> list[str]:
+        started = [pod for pod in pods if component(pod) == "submitter" and phase(pod) != "Pending"]
+        if not started:
+            return []
+        pod, now = started[-1]["metadata"]["name"], time.time()
+        since = math.ceil(now - self._last_read) + _OVERLAP_SECONDS if pod == self._pod else None
+        # The kubelet writes times at a fixed width, so they compare as text.
+        stamped = [line.partition(" ") for line in self._namespace.log(pod, since).split("\n")]
+        fresh = [(when, text) for when, _, text in stamped if when > self._last_line_time]
+        self._pod, self._last_read = pod, now
+        if fresh:
+            self._last_line_time = fresh[-1][0]
+        return [text for _, text in fresh]
+
+
+def follow(namespace: Namespace, name: str, show_line: jobs.Tell, tell: jobs.Tell) -> JobStatus:
+    """Returns when the job has ended. Tells each new state and problem once."""
+    uid = jobs.find(namespace, name)["metadata"]["uid"]
+    log, told, last_contact = DriverLog(namespace), set[str](), time.monotonic()
+    while True:
+        try:
+            ray_job = namespace.ray_job(name)
+            if not ray_job or ray_job["metadata"]["uid"] != uid:
+                raise CancelledError(f"{name} was cancelled; submitting it again resumes it")
+            pods = jobs.pods_of(namespace, ray_job)
+            status = job_status(ray_job, pods, namespace.warnings())
+        except UnavailableError:
+            if time.monotonic() - last_contact > _OUTAGE_SECONDS:
+                raise
+        else:
+            last_contact = time.monotonic()
+            # The Pod may just have gone, or its node may be out of reach.
+            with suppress(NotFoundError, UnavailableError):
+                for line in log.new_lines(pods):
+                    show_line(line)
+            news = [f"{name} is {status.state}", *(f"warning: {text}" for text in status.problems)]
+            for message in news:
+                if message not in told:
+                    tell(message)
+            told.update(news)
+            if status.exit_status is not None:
+                return status
+            # The operator enforces this deadline, but only if there is an operator.
+            deadline = ray_job["spec"].get("preRunningDeadlineSeconds", math.inf)
+            if status.state == "submitted" and status.problems and status.age_seconds > deadline:
+                raise VeilseqError(status.problems[0])
+        time.sleep(_POLL_SECONDS)
