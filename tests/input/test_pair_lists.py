@@ -39,6 +39,8 @@ FORMS = {
     "joined lists": f"query_id\treference_id\n{CLEAN}" * 2,
     "swapped": "reference_id,query_id\n1.10,São\nNA,007\n1.10,1e3\n",
     "from R": '"","query_id","reference_id"\n"1","São","1.10"\n"2","007","NA"\n"3","1e3","1.10"\n',
+    "decomposed accents": CLEAN.replace("ã", "a\u0303"),
+    "excel's separator line": "sep=;\n" + CLEAN.replace("\t", ";"),
     "more columns": CLEAN.replace("\n", "\tsee, later\n"),
 }
 
@@ -74,6 +76,7 @@ def test_pairs_of_a_query_that_was_left_out_are_dropped(read):
         ("7,1.1", "line 1: no reference has the id '1.1'"),
         ("7,na", "did you mean 'NA'"),
         (f"typo\toops\n{CLEAN}", "line 1.*if this line is a header"),
+        (f"query\treference\n{CLEAN}", "line 1: no reference has the id"),
         ("NA,7", "line 1.*swap the columns"),
         (f"{CLEAN}7\n", "line 4: give a query id and a reference id"),
         ("query_id,reference_id\n", "lists no pair"),

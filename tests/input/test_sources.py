@@ -1,3 +1,4 @@
+import gzip
 import os
 from pathlib import Path
 
@@ -6,6 +7,7 @@ import pytest
 
 from veilseq_workers.errors import InputError
 from veilseq_workers.sequences import read_records, sources, sources_signature
+from veilseq_workers.storage import Folder
 
 
 @pytest.fixture
@@ -71,3 +73,15 @@ def test_the_signature_changes_only_with_the_files(folder, change):
     assert sources_signature(pattern) in {before}
     change(folder)
     assert sources_signature(pattern) != before
+
+
+def test_files_on_s3_are_globbed_and_read_by_content(s3_bucket):
+    folder = Folder(s3_bucket.uri("in"))
+    folder.write("a.fa", gzip.compress(b">a\nACGT"))
+    folder.write("b.fa.gz", b">b\nTT")
+    pattern = [s3_bucket.uri("in/*.fa*")]
+    assert [(r.id, r.text) for r in read_records(pattern)] == [("a", b"ACGT"), ("b", b"TT")]
+    before = sources_signature(pattern)
+    folder.write("b.fa.gz", b">b\nTTT")
+    assert sources_signature(pattern) != before
+    assert read_records([s3_bucket.uri("in/b.fa.gz")])[0].text == b"TTT"

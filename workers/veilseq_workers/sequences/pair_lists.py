@@ -43,21 +43,32 @@ def read_pair_list(
     file = find_one_file(location)
     _, chunks = decompress(file.chunks(), file.name)
     lines = split_lines(decode_text(InputBudget().metered(chunks, file.name)), file.name)
-    queries = dict.fromkeys(left_out, _LEFT_OUT) | {name: i for i, name in enumerate(query_ids)}
-    references = {name: i for i, name in enumerate(reference_ids)}
+    queries = dict.fromkeys(_indices(left_out), _LEFT_OUT) | _indices(query_ids)
+    references = _indices(reference_ids)
 
     keys = array("q")
     for line, query, reference in _pairs(lines, file.name, (queries | references).__contains__):
         if query not in queries or reference not in references:
             problem = _describe_unknown(query, reference, queries, references)
             raise InputError(f"{file.name}, line {line}: {problem}")
-        keys.append(queries[query] * len(references) + references[reference])
+        keys.append(queries[query] * len(reference_ids) + references[reference])
     if not keys:
         raise InputError(f"{file.name} is empty: it lists no pair")
     distinct = np.unique(keys)
     if distinct[-1] < 0:
         raise InputError(f"{file.name}: max_ambiguous leaves out every query that it lists")
-    return np.column_stack(np.divmod(distinct[distinct >= 0], len(references)))
+    return np.column_stack(np.divmod(distinct[distinct >= 0], len(reference_ids)))
+
+
+def _indices(ids: Collection[str]) -> dict[str, int]:
+    """An accent may be one character with its letter or two. An exact spelling wins."""
+    exact = {name: index for index, name in enumerate(ids)}
+    return {
+        unicodedata.normalize(form, name): index
+        for name, index in exact.items()
+        if not name.isascii()
+        for form in ("NFC", "NFD")
+    } | exact
 
 
 def _pairs(
@@ -71,7 +82,7 @@ def _pairs(
         if number > limits.MAX_PAIR_LIST_LINES:
             raise InputError(f"{file} is past the limit of {limits.MAX_PAIR_LIST_LINES:,} lines")
         cells = _cells(line, delimiter)
-        is_comment = line.lstrip().startswith("#") and not is_id(cells[0])
+        is_comment = line.lstrip().startswith(("#", "sep=")) and not is_id(cells[0])
         # A header comes again where lists were joined.
         if not any(cells) or is_comment or cells == header:
             continue
@@ -112,7 +123,7 @@ def _header(
     """
     for number, line in enumerate(sample, 1):
         cells = _cells(line, delimiter)
-        if sum(map(is_id, cells)) > 1:
+        if any(map(is_id, cells)):
             break
         titles = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells]
         for patterns in _TITLES:
@@ -122,8 +133,6 @@ def _header(
             )
             if query is not None and reference is not None:
                 return number, cells, (query, reference)
-        if any(map(is_id, cells)):
-            break
     return 0, [], (0, 1)
 
 
@@ -148,4 +157,4 @@ def _describe_unknown(
 
 def _loosely(name: str) -> str:
     """What is left of an id whatever a spreadsheet or a keyboard did to it."""
-    return unicodedata.normalize("NFC", name).casefold().lstrip("0'").removesuffix(".0")
+    return name.casefold().lstrip("0'").removesuffix(".0")
