@@ -69,7 +69,7 @@ def last_cell(page):
     [
         ({}, ["0 lowest edit distance", "again with --max-distance", "Edit distance 8: 2 pairs"]),
         ({"max_distance": 2}, ["3 matching pairs", "2 clusters", "1 1 q0 2 r0 r2 2 1\u20132"]),
-        ({"flags": ["--max-distance", 1]}, ["2 matching pairs", "chosen for this page"]),
+        ({"flags": ["--max-distance", 1]}, ["2 matching pairs", "clusters --max-distance 1"]),
         ({"metric": "lcs", "min_score": 8}, ["at least 8", "Cluster q1 r2 9 2 q2 r0 8 1"]),
         ({"metric": "lcs", "min_score": 99}, ["0 matching pairs", "No pair matches"]),
         ({"reveal": "match", "max_distance": 2}, ["2 of 3 queries", "Matches 0: 1 query"]),

@@ -13,12 +13,10 @@ from veilseq_workers.storage import is_uri
 
 
 def write_output(chunks: Iterable[bytes], output: str | None) -> None:
-    to_stdout = output is None or output == "-"
+    to_stdout = output in (None, "-", "/dev/stdout")
     try:
         if to_stdout:
-            # Its own buffer, so that Python has nothing left to flush into a closed pipe at exit.
-            with os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as stream:
-                stream.writelines(chunks)
+            _write_stdout(chunks)
         else:
             _write_file(chunks, _checked_path(str(output)))
     except BrokenPipeError:
@@ -26,6 +24,16 @@ def write_output(chunks: Iterable[bytes], output: str | None) -> None:
     except OSError as error:
         name = "the output" if to_stdout else output
         raise StorageError(f"cannot write {name}: {error.strerror}") from None
+
+
+def _write_stdout(chunks: Iterable[bytes]) -> None:
+    try:
+        sys.stdout.buffer.writelines(chunks)
+        sys.stdout.buffer.flush()
+    except OSError:
+        # Python flushes again at exit, and would print the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _checked_path(output: str) -> Path:
