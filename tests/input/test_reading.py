@@ -7,6 +7,7 @@ import re
 import tarfile
 import tracemalloc
 import zipfile
+from itertools import product
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -272,3 +273,14 @@ def test_real_sets_load_as_biopython_reads_them(name):
         expected = {r.id: str(r.seq).upper().replace("-", "") for r in SeqIO.parse(file, "fasta")}
     alphabet = resolve_alphabet("protein" if name == "globins" else "iupac")
     assert spelled(read_records([str(path)]), alphabet) == expected
+
+
+def test_damage_anywhere_in_a_parquet_footer_never_crashes(read):
+    footer = len(PARQUET) - 8 - int.from_bytes(PARQUET[-8:-4], "little")
+    refused = 0
+    for position, value in product(range(footer, PARQUET.index(b"ARROW:schema")), (0, 2)):
+        try:
+            read(PARQUET[:position] + bytes([value]) + PARQUET[position + 1 :])
+        except InputError:
+            refused += 1
+    assert refused > 100

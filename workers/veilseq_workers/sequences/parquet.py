@@ -26,7 +26,7 @@ def _rows(data: bytes, file: str) -> Iterator[tuple[str | None, str | None]]:
     try:
         table = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
         columns = [_column(table.schema_arrow, name, file) for name in ("id", "sequence")]
-        rows = _batch_rows(table.metadata, columns, file)
+        rows = _batch_rows(table.metadata, file)
         for batch in table.iter_batches(rows, columns=columns, use_threads=False):
             ids, sequences = (batch[name].cast(pa.large_string()).to_pylist() for name in columns)
             yield from zip(ids, sequences, strict=True)
@@ -51,11 +51,12 @@ def _column(schema: pa.Schema, wanted: str, file: str) -> str:
     return names[0]
 
 
-def _batch_rows(metadata: pq.FileMetaData, columns: list[str], file: str) -> int:
-    """How many rows are safe to decode at once. Each could repeat a value as large as its chunk."""
-    groups = (metadata.row_group(index) for index in range(metadata.num_row_groups))
-    chunks = (group.column(index) for group in groups for index in range(group.num_columns))
-    sizes: list[int] = [c.total_uncompressed_size for c in chunks if c.path_in_schema in columns]
+def _batch_rows(metadata: pq.FileMetaData, file: str) -> int:
+    """How many rows are safe to decode at once. Each could repeat a value as large as its group."""
+    # Asking for a single column's size aborts the process if that column's metadata is corrupt.
+    sizes: list[int] = [
+        metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups)
+    ]
     if metadata.num_rows > limits.MAX_SEQUENCES or sum(sizes) > limits.MAX_INPUT_BYTES:
         raise InputError(
             f"{file} is past the limit of {limits.MAX_SEQUENCES:,} sequences or "
