@@ -57,7 +57,7 @@ def eventually(condition, seconds=20):
 class ScriptedHolder:
     """`clients` maps names to certificate files, and `top` sets keys of the holder's file."""
 
-    def __init__(self, folder, identity, clients, **top):
+    def __init__(self, folder, identity, clients, module=(__name__,), **top):
         from support.holder_files import write_holder_file
 
         folder.mkdir(exist_ok=True)
@@ -68,7 +68,7 @@ class ScriptedHolder:
             "metrics_listen": "127.0.0.1:0",
             "health_listen": "127.0.0.1:0",
         }
-        command = [sys.executable, "-m", __name__, write_holder_file(folder, settings | top)]
+        command = [sys.executable, "-m", *module, write_holder_file(folder, settings | top)]
         with (folder / "stderr").open("w") as stderr:
             self.process = subprocess.Popen(command, stderr=stderr, cwd=Path(__file__).parents[1])
         eventually(lambda: "listening on" in self.stderr or self.process.poll() is not None, 60)

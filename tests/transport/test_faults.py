@@ -13,11 +13,14 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from support.certificates import self_signed
 from support.holder_files import holder_config
 from support.relay import Relay
-from support.scripted_holder import ScriptedHolder, ask, endpoint, eventually
+from support.scripted_holder import ScriptedHolder, ask, endpoint, eventually, handler
 from veilseq_workers.errors import InputError, PeerLostError
 from veilseq_workers.holder.service import Service
+from veilseq_workers.holder.streams import Streams
+from veilseq_workers.protocol import grpc_options
 from veilseq_workers.querier import replicas
 from veilseq_workers.querier.connection import run_session
+from veilseq_workers.querier.stream import Stream
 
 SERVING, NOT_SERVING = 1, 2
 
@@ -151,6 +154,21 @@ def test_a_silent_holder_is_lost_within_the_stated_time(site, relay):
         site.run(relay.address, once_midway(relay.go_silent), retry_seconds=1, keepalive_seconds=1)
     # Two keepalives, the retries and a last connection attempt make 5 s. The rest is for load.
     assert time.monotonic() - started < 15
+
+
+def test_a_silent_querier_gives_up_its_slot(monkeypatch):
+    monkeypatch.setattr(grpc_options, "KEEPALIVE_SECONDS", 1)
+    streams = Streams(handler, lambda _: "lab", max_streams=1)
+    server = streams.new_server()
+    port = server.add_insecure_port("127.0.0.1:0")
+    server.start()
+    with Relay(f"127.0.0.1:{port}") as relay, plain_channel(relay.address) as channel:
+        stream = Stream(channel)
+        stream.send(b"hold")
+        stream.receive()
+        relay.go_silent()
+        eventually(lambda: (streams.tally["lost"], streams.tally["open"]) == (1, 0))
+    server.stop(None)
 
 
 def test_only_one_shard_waits_for_a_silent_replica(site, holder, relay, monkeypatch):

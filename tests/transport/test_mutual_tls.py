@@ -1,5 +1,6 @@
 """Who gets in, whom the querier believes, and what the holder audits."""
 
+import os
 import pickle
 import socket
 import ssl
@@ -159,7 +160,8 @@ def test_an_endpoint_travels_ignores_proxies_and_leaves_stderr_clean(holder, cer
         "        print(run_session(endpoint, lambda c: c.send(b'who') or c.receive()))\n"
     )
     with Relay(holder.address) as proxy:
-        env = dict.fromkeys(("grpc_proxy", "https_proxy"), f"http://{proxy.address}")
+        env = {name: value for name, value in os.environ.items() if name.startswith("PYTHON")}
+        env |= dict.fromkeys(("grpc_proxy", "https_proxy"), f"http://{proxy.address}")
         command = [sys.executable, "-c", script]
         done = subprocess.run(
             command, input=pickle.dumps([good, bad]), env=env, capture_output=True

@@ -59,7 +59,7 @@ class Tls:
         if "Hostname Verification" in details:
             return RefusedError(
                 f"{holder} has a certificate for another host than {self.server_name(replica.host)}"
-                "; use its own name, or make peer.trust the holder's certificate alone"
+                f", and {self.trust_path} is an authority; use the certificate's name as the host"
             )
         if not all(self._is_turned_away(replica, timeout) for _ in range(_PROBES)):
             return None
