@@ -1,6 +1,7 @@
 """Follows a job's log and state. It polls, so a broken connection loses nothing."""
 
 import math
+import re
 import time
 from contextlib import suppress
 
@@ -14,6 +15,8 @@ _POLL_SECONDS = 2
 _OUTAGE_SECONDS = 300
 # Each read of a log reaches this far back into the one before.
 _OVERLAP_SECONDS = 60
+# What `ray job submit` and `ray job logs` print around the driver's own lines.
+_RAY_CHATTER = re.compile(r"[-\d]+ [:,\d]+\t(INFO|SUCC|ERR) (cli|sdk|job_manager)\.py:\d+ -- (.*)")
 
 
 class CancelledError(VeilseqError):
@@ -30,6 +33,7 @@ class DriverLog:
         self._pod: str | None = None
         self._last_line_time = ""
         self._last_read = 0.0
+        self._has_ended = False
 
     def new_lines(self, pods: list[Object]) -> list[str]:
         started = [pod for pod in pods if component(pod) == "submitter" and phase(pod) != "Pending"]
@@ -40,10 +44,18 @@ class DriverLog:
         # The kubelet writes times at a fixed width, so they compare as text.
         stamped = [line.partition(" ") for line in self._namespace.log(pod, since).split("\n")]
         fresh = [(when, text) for when, _, text in stamped if when > self._last_line_time]
+        self._has_ended &= pod == self._pod
         self._pod, self._last_read = pod, now
         if fresh:
             self._last_line_time = fresh[-1][0]
-        return [text for _, text in fresh]
+        return [text for _, text in fresh if self._is_from_driver(text)]
+
+    def _is_from_driver(self, line: str) -> bool:
+        chatter = _RAY_CHATTER.match(line)
+        # After a failure, Ray prints the end of the log once more.
+        if chatter and chatter[3].startswith("Status message: Job entrypoint command failed"):
+            self._has_ended = True
+        return not (chatter or self._has_ended)
 
 
 def follow(namespace: Namespace, name: str, show_line: jobs.Tell, tell: jobs.Tell) -> JobStatus:
@@ -66,7 +78,7 @@ def follow(namespace: Namespace, name: str, show_line: jobs.Tell, tell: jobs.Tel
             with suppress(NotFoundError, UnavailableError):
                 for line in log.new_lines(pods):
                     show_line(line)
-            news = [f"{name} is {status.state}", *(f"warning: {text}" for text in status.problems)]
+            news = [f"{name}: {status.state}", *(f"warning: {text}" for text in status.problems)]
             for message in news:
                 if message not in told:
                     tell(message)
