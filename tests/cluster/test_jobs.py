@@ -48,8 +48,6 @@ def test_the_demo_gets_its_answer_shows_no_secret_and_resumes(demo, tmp_path):
     finished = parts(results)
     lost = min(finished)
     (results / "pairs" / lost).unlink()
-    manifest = json.loads((results / "manifest.json").read_text())
-    (results / "manifest.json").write_text(json.dumps(manifest | {"status": "running"}))
     assert "replacing" in run(demo, job).stderr
     assert matches(results) == answer()
     assert {part for part, time in parts(results).items() if finished[part] != time} == {lost}
@@ -69,3 +67,4 @@ def test_wait_exits_with_the_status_of_a_job_that_the_holder_refuses(demo, tmp_p
     done = demo.veilseq("submit", job, "--wait")
     assert done.returncode == 3, done.stderr
     assert "max_distance" in done.stderr.splitlines()[-1]
+    assert "cli.py" not in done.stderr and done.stderr.count("Running entrypoint") == 1

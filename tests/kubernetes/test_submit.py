@@ -118,6 +118,28 @@ def test_users_text_is_in_no_command_or_environment(dry_run):
     ]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "threshold --min-score 0 --count",
+        "nearest -k 3 --max-distance 9 --reveal-to both",
+        "apply --circuit /data/c.txt",
+    ],
+)
+def test_the_real_command_takes_the_arguments_that_a_pod_gets(dry_run, monkeypatch, command):
+    config_map, _ = dry_run(*command.split(), "-o", "/data/answer")
+    name, *_ = command.split()
+    calls = []
+    monkeypatch.setattr(f"veilseq.{name}", lambda *given, **keys: calls.append((given, keys)))
+    monkeypatch.setattr("veilseq.cli.questions.summarise", lambda _: None)
+    for arguments in (
+        json.loads(config_map["data"]["arguments.json"]),
+        [*command.split(), "/data/out", "-o", "/data/answer", "--job", "/etc/veilseq/job/job.yaml"],
+    ):
+        assert CliRunner().invoke(app, arguments).exit_code == 0
+    assert calls[0] == calls[1]
+
+
 def test_the_entrypoint_hands_its_arguments_and_exit_status_through(tmp_path):
     arguments = tmp_path / "arguments.json"
     arguments.write_text(json.dumps(["submit", f"{tmp_path}/{AWKWARD}"]))
@@ -181,7 +203,7 @@ def test_a_path_that_pods_will_not_see_is_refused_and_a_dry_run_warns(submit, pa
         (["--mount-path", "/etc/x"], {}, "outside the system's folders"),
         (["--name", "A;b"], {}, "cannot name a job"),
         (["--node-selector", "pool"], {}, "KEY=VALUE"),
-        (["--count"], {}, "go with threshold"),
+        (["--count"], {}, "--count goes with threshold"),
         (["threshold"], {}, "needs -o"),
         (["threshold", "-o", "/data/t"], {}, "needs --max-distance or --min-score"),
         (["nearest", "-k", "1", "--count", "-o", "/data/t"], {}, "--count does not go with"),

@@ -57,11 +57,12 @@ def submit(
     tls_secret: Annotated[
         Text, typer.Option(help="The Secret with peer's files. Default: veilseq-tls.")
     ] = None,
-    max_distance: Annotated[Number, typer.Option(help="For threshold.")] = None,
-    min_score: Annotated[Number, typer.Option(help="For threshold.")] = None,
+    max_distance: Annotated[Number, typer.Option(help="For threshold and nearest.")] = None,
+    min_score: Annotated[Number, typer.Option(help="For threshold and nearest.")] = None,
     count: Annotated[bool, typer.Option("--count", help="For threshold.")] = False,
-    k: Annotated[Number, typer.Option("-k", help="For nearest.")] = None,
+    k: Annotated[Number, typer.Option("--k", "-k", help="For nearest.")] = None,
     circuit: Annotated[Text, typer.Option(help="For apply: a file on the volume.")] = None,
+    reveal_to: Annotated[Text, typer.Option(help="For all three: querier or both.")] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the objects. Needs no cluster.")
     ] = False,
@@ -93,15 +94,20 @@ def submit(
         tls_secret=tls_secret,
     )
     flags = _given(
-        max_distance=max_distance, min_score=min_score, count=count or None, k=k, circuit=circuit
+        max_distance=max_distance,
+        min_score=min_score,
+        count=count or None,
+        k=k,
+        circuit=circuit,
+        reveal_to=reveal_to,
     )
     follow_up = None
     if command:
         follow_up = _follow_up(command, results=results or job.output, output=output, **flags)
     elif flags:
         raise InputError(
-            "--max-distance, --min-score, --count, -k and --circuit go with threshold, nearest "
-            "or apply after the job file; a job's own settings go in that file"
+            f"--{next(iter(flags)).replace('_', '-')} goes with threshold, nearest or apply "
+            "after the job file; a job's own settings go in that file"
         )
     submission = Submission(job, follow_up, name)
 

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from veilseq_workers import limits
 from veilseq_workers.models import Model
-from veilseq_workers.settings import Threshold
+from veilseq_workers.settings import RevealTo, Threshold
 
 _FLAGS = {
     "max_distance": "--max-distance",
@@ -14,9 +14,11 @@ _FLAGS = {
     "count": "--count",
     "k": "-k",
     "circuit": "--circuit",
+    "reveal_to": "--reveal-to",
 }
 # A command needs exactly one of these.
 _NEEDED = {"threshold": ["max_distance", "min_score"], "nearest": ["k"], "apply": ["circuit"]}
+_OPTIONAL = {"threshold": ["count"], "nearest": ["max_distance", "min_score"], "apply": []}
 
 
 class FollowUp(Model):
@@ -30,6 +32,7 @@ class FollowUp(Model):
     count: Literal[True] | None = None
     k: Annotated[int, Field(ge=1, le=limits.MAX_K)] | None = None
     circuit: str | None = None
+    reveal_to: RevealTo | None = None
 
     @property
     def locations(self) -> list[str]:
@@ -50,7 +53,7 @@ class FollowUp(Model):
         needed = _NEEDED[self.command]
         given = self._flags()
         for key in given:
-            if key not in needed and (self.command, key) != ("threshold", "count"):
+            if key not in [*needed, *_OPTIONAL[self.command], "reveal_to"]:
                 raise ValueError(f"{_FLAGS[key]} does not go with {self.command}")
         if sum(key in given for key in needed) != 1:
             raise ValueError(f"{self.command} needs {' or '.join(_FLAGS[key] for key in needed)}")
