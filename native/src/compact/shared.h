@@ -1,0 +1,100 @@
+// What the compact scheme's garbler and evaluator do alike.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "crypto/hash.h"
+#include "crypto/keys.h"
+#include "ot/punctured_trees.h"
+#include "wavefront/gates.h"
+#include "wavefront/recurrence.h"
+
+namespace veilseq::compact {
+
+static_assert(kTreeDepth == kBlockCells);
+
+using BlockGains = std::array<Block, kBlockCells>;
+
+struct Layout {
+  explicit Layout(const Recurrence& recurrence)
+      : columns(recurrence.query_symbols() - 1),
+        colours(std::bit_ceil(recurrence.projection().outputs.size())) {}
+
+  [[nodiscard]] GateCosts costs() const {
+    return {.lookup = columns * sizeof(Block), .projection = (colours - 1) * sizeof(Block)};
+  }
+  [[nodiscard]] std::size_t block_leaves() const { return columns * kTreeLeaves; }
+
+  std::size_t columns;  // key trees for each query block
+  std::size_t colours;
+};
+
+template <class Row>
+class SharedGates : public CellGates {
+ public:
+  SharedGates(Layout layout, std::span<const Block> leaves, KeyRange& keys, std::span<Row> rows)
+      : layout_(layout), leaves_(leaves), keys_(&keys), rows_(rows) {}
+
+  void add(const Block* a, const Block* b, Block* out, std::size_t count) final {
+    keys_->kernels().add(a, b, out, count);
+  }
+  void subtract(const Block* a, const Block* b, Block* out, std::size_t count) final {
+    keys_->kernels().subtract(a, b, out, count);
+  }
+
+ protected:
+  [[nodiscard]] Layout layout() const { return layout_; }
+  Gates next_gates(std::size_t count) { return keys_->next(count); }
+  Row* next_rows(std::size_t count) { return take(rows_, count).data(); }
+
+  // Hashes each block's leaves and sums them for its three positions. Then
+  // `finish(block, totals, rows, gains)` deals with the sums over whole trees.
+  void sum_leaves(std::span<const Lookup> blocks, StripGains& gains, const auto& finish) {
+    // Fewer than 64 cells share a key.
+    constexpr std::size_t kBlocksPerKey = 16;
+    const std::size_t columns = layout_.columns;
+    const std::size_t count = layout_.block_leaves();
+    hashes_.resize(kBlocksPerKey * count);
+    totals_.resize(columns);
+    Row* rows = next_rows(blocks.size() * columns);
+    in_stretches(blocks.size(), kBlocksPerKey, [&](std::size_t first, std::size_t size) {
+      const Gates gates = next_gates(size * count);
+      for (std::size_t k = 0; k < size; ++k) {
+        gates.slice(k * count, count)
+            .hash_add(leaves_.data() + (blocks[first + k].query_block * count), Block{},
+                      hashes_.data() + (k * count));
+      }
+      const Block* hash = hashes_.data();
+      Block* totals = totals_.data();
+      for (std::size_t k = first; k < first + size; ++k, rows += columns) {
+        BlockGains sums{};
+        for (std::size_t column = 0; column < columns; ++column, hash += kTreeLeaves) {
+          const Block middle = hash[2] + hash[3];
+          const Block last = hash[6] + hash[7];
+          const Block upper = hash[4] + hash[5] + last;
+          sums[0] = sums[0] + (hash[1] + hash[3]) + (hash[5] + hash[7]);
+          sums[1] = sums[1] + middle + last;
+          sums[2] = sums[2] + upper;
+          totals[column] = hash[0] + hash[1] + middle + upper;
+        }
+        finish(blocks[k], totals, rows, sums);
+        for (std::size_t cell = 0; cell < kBlockCells; ++cell) gains[cell][k] = sums[cell];
+      }
+    });
+  }
+
+ private:
+  Layout layout_;
+  std::span<const Block> leaves_;
+  KeyRange* keys_;
+  std::span<Row> rows_;
+  std::vector<Block> hashes_;
+  std::vector<Block> totals_;
+};
+
+}  // namespace veilseq::compact
