@@ -1,5 +1,6 @@
 """The public settings of a comparison: what both parties must agree on."""
 
+import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -10,6 +11,7 @@ from veilseq_workers.gains import GainTable
 from veilseq_workers.metrics import Edit, Hamming, Metric, costs_of, is_distance
 from veilseq_workers.models import Model, suggest
 
+Command = Literal["run", "threshold", "nearest", "apply"]
 Reveal = Literal["score", "match", "count", "nearest", "none"]
 RevealTo = Literal["querier", "both"]
 SchemeName = Literal["compact", "paper-127", "paper-87"]
@@ -47,6 +49,11 @@ class Settings(Model):
     @property
     def threshold_key(self) -> str:
         return "max_distance" if self.is_distance else "min_score"
+
+    def canonical_json(self) -> str:
+        """Keys that are not set stay out, so that new keys do not trouble an older peer."""
+        data = self.model_dump(include=set(Settings.model_fields), exclude_none=True)
+        return json.dumps(data, sort_keys=True, separators=(",", ":"))
 
     def gain_table(self, references_padded: bool = False) -> GainTable:
         """Raises ValueError if the costs need gates that are too wide."""

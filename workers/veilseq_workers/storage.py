@@ -123,10 +123,22 @@ class Folder:
         with self._reporting("list", subfolder):
             return sorted(name for name in self._entries(subfolder) if not name.startswith("."))
 
+    def older_than(self, subfolder: str, timestamp: float) -> list[str]:
+        """The files at any depth of a subfolder that were last written before then."""
+        selector = pafs.FileSelector(self.path(subfolder), allow_not_found=True, recursive=True)
+        with self._reporting("list", subfolder):
+            found = self.filesystem.get_file_info(selector)
+        old = (info for info in found if info.is_file and info.mtime_ns < timestamp * 1e9)
+        return [info.path.removeprefix(f"{self.path()}/") for info in old]
+
+    def open(self, name: str) -> pa.NativeFile:
+        """Raises FileNotFoundError if the file is absent, as does `read`."""
+        with self._reporting("read", name):
+            return self.filesystem.open_input_file(self.path(name))
+
     def read(self, name: str) -> bytes:
-        """Raises FileNotFoundError if the file is absent."""
-        with self._reporting("read", name), self.filesystem.open_input_file(self.path(name)) as f:
-            return bytes(f.read())
+        with self.open(name) as file, self._reporting("read", name):
+            return bytes(file.read())
 
     def write(self, name: str, data: bytes, *, private: bool = False) -> None:
         """Durable when it returns. Of two writers at the same time, one wins whole."""

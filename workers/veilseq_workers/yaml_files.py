@@ -38,17 +38,20 @@ class _Loader(yaml.SafeLoader):
 
 
 def load_yaml_mapping(path: Path) -> dict[str, Any]:
-    text = _read_text(path)
+    return parse_yaml_mapping(_read_text(path), str(path))
+
+
+def parse_yaml_mapping(text: str, source: str) -> dict[str, Any]:
     try:
         data = _parse(text)
     except yaml.YAMLError as error:
-        raise InputError(f"{path}{_describe(error, text)}") from None
+        raise InputError(f"{source}{_describe(error, text)}") from None
     except RecursionError:
-        raise InputError(f"{path} is nested too deeply") from None
+        raise InputError(f"{source} is nested too deeply") from None
     except (ValueError, LookupError, AttributeError):
-        raise InputError(f"{path}: a value does not fit its !! tag; remove the tag") from None
+        raise InputError(f"{source}: a value does not fit its !! tag; remove the tag") from None
     if not isinstance(data, dict):
-        raise InputError(f"{path} must hold keys and values, such as `queries: queries.fasta`")
+        raise InputError(f"{source} must hold keys and values, such as `queries: queries.fasta`")
     return data
 
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from veilseq_workers.holder.request import Command, Request
+from veilseq_workers.holder.request import Request
+from veilseq_workers.settings import Command
 from veilseq_workers.storage import Folder
 
 FORMAT_VERSION = 1

@@ -1,12 +1,10 @@
 """What a client asks of the holder, and the gate that every such request passes."""
 
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Protocol
 
 from veilseq_workers.errors import RefusedError
-from veilseq_workers.settings import Settings
-
-Command = Literal["run", "threshold", "nearest", "apply"]
+from veilseq_workers.settings import Command, Settings
 
 
 @dataclass(frozen=True)

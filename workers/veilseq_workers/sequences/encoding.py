@@ -32,6 +32,14 @@ class SequenceSet:
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 
+    def check_fits(self, pad_to: int | None) -> None:
+        longest = int(self.lengths.argmax())
+        if pad_to is not None and self.lengths[longest] > pad_to:
+            raise InputError(
+                f"{show_id(self.ids[longest])} has {self.lengths[longest]:,} symbols, more than "
+                f"pad_to: {pad_to}; raise it"
+            )
+
     def __len__(self) -> int:
         return len(self.ids)
 

@@ -1,0 +1,99 @@
+"""The holder's side of the handshake, and of one shard."""
+
+import time
+
+import pyarrow as pa
+
+from veilseq_workers import parts
+from veilseq_workers.holder.datasets import References
+from veilseq_workers.holder.session import Session
+from veilseq_workers.protocol import validation
+from veilseq_workers.protocol import veilseq_pb2 as pb
+from veilseq_workers.protocol.answers import pairs_table
+from veilseq_workers.protocol.compare import compare, cost
+from veilseq_workers.protocol.comparison import Comparison
+from veilseq_workers.protocol.inputs import Own, transfer_queries
+
+
+def serve_describe(session: Session, references: References) -> None:
+    describe = session.hello.describe
+    validation.check_describe(describe)
+    comparison = _comparison(session, references, longest_query=0)
+    all_pairs = describe.queries * len(references.ids)
+    pairs = describe.listed_pairs if session.request.uses_pair_list else all_pairs
+    session.gate.review_job(session.client, session.request, pairs)
+    ids = "\n".join(references.ids).encode()
+    session.wire.send_message(
+        pb.Catalog(
+            tables_digest=comparison.tables_digest,
+            dataset_version=references.version,
+            references=len(references.ids),
+            id_bytes=len(ids),
+            padded=references.padded,
+            alignment_digest=references.alignment_digest,
+        )
+    )
+    session.wire.write(references.lengths.astype("<u4").tobytes())
+    session.wire.write(ids)
+
+
+def serve_compare(session: Session, references: References) -> None:
+    message, request, client = session.hello.compare, session.request, session.client
+    if message.dataset_version != references.version:
+        raise session.refusal(
+            f"dataset {request.dataset} has changed since this job began; "
+            "run the job into a new output"
+        )
+    comparison = _comparison(session, references, message.longest_query)
+    layout = validation.check_compare(session.hello, comparison, references.lengths)
+    shard, request_digest = layout.shard, session.wire.digest()
+
+    party = session.accept()
+    party.start_transfers()
+    own = Own.references(comparison, layout, references.sequences(shard.references()))
+    key = session.store.secret.mac("fingerprint", client, request.job_id, str(shard.group))
+    rows, fingerprint = transfer_queries(party, own, holder_key=key)
+    ticket = session.ticket(request_digest, fingerprint)
+    session.admit(ticket, len(shard), cost(comparison, layout, most=False).total_bytes)
+
+    def admit_round(number: int, size: int) -> None:
+        session.admit(session.ticket(request_digest, fingerprint, b"%d" % number), 0, size)
+
+    outcome = compare(party, comparison, layout, own, rows, admit_round)
+    if outcome.values is None and outcome.labels is None:
+        return
+
+    queries, numbers = shard.pairs()
+    names = list(message.query_ids) or [f"query-{number}" for number in shard.query_numbers]
+    query_ids = pa.array(names, pa.string()).take(queries)
+    reference_ids = pa.array([references.ids[number] for number in numbers], pa.string())
+    if outcome.values is not None:
+        table = pairs_table(request.settings, query_ids, reference_ids, outcome.values)
+        session.store.put_results(client, request.job_id, shard.number, ticket, table)
+    if outcome.labels is not None:
+        record = parts.PartRecord(
+            job_id=request.job_id,
+            shard=shard.number,
+            pairs=len(shard),
+            labels=parts.LabelRecord.of(
+                shard, session.attempt, request.settings, len(outcome.labels), len(references.ids)
+            ),
+            holder=parts.HolderRecord(
+                offset=party.offset.tobytes().hex(),
+                dataset=request.dataset,
+                dataset_version=references.version,
+                query_fingerprint=fingerprint.hex(),
+                stored_at=time.time(),
+            ),
+        )
+        table = parts.labels_table(query_ids, reference_ids, session.attempt, outcome.labels)
+        session.store.put_labels(client, table, record)
+
+
+def _comparison(session: Session, references: References, longest_query: int) -> Comparison:
+    settings = session.request.settings
+    try:
+        settings.gain_table(references.padded)
+    except ValueError as error:
+        raise session.refusal(f"with the dataset's padding, {error}") from None
+    return Comparison(settings, references.padded, longest_query, int(references.lengths.max()))

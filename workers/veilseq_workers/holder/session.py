@@ -1,0 +1,45 @@
+"""What the holder's side of every stream has at hand."""
+
+from dataclasses import dataclass
+
+from veilseq_workers import _native
+from veilseq_workers.errors import RefusedError
+from veilseq_workers.holder.request import Gate, Request
+from veilseq_workers.holder.store import Store
+from veilseq_workers.protocol import entropy
+from veilseq_workers.protocol import veilseq_pb2 as pb
+from veilseq_workers.protocol.garbler import Garbler
+from veilseq_workers.protocol.wire import Wire
+
+
+@dataclass(frozen=True)
+class Session:
+    client: str
+    hello: pb.Hello
+    request: Request
+    wire: Wire
+    gate: Gate
+    store: Store
+    threads: int
+    attempt: bytes
+
+    def refusal(self, reason: str) -> RefusedError:
+        return self.gate.refuse(self.client, reason, self.request)
+
+    def accept(self) -> Garbler:
+        """Every secret of the stream is drawn from here on."""
+        start = entropy.random_block()
+        self.wire.send_message(
+            pb.Accept(
+                request_digest=self.wire.digest(), attempt=self.attempt, key_start=start.tobytes()
+            )
+        )
+        return Garbler(self.wire, _native.KeyCounter(start), self.threads)
+
+    def ticket(self, request_digest: bytes, *more: bytes) -> str:
+        """The same for a retry, and for nothing else."""
+        return self.store.secret.mac("ticket", self.client, request_digest, *more).hex()
+
+    def admit(self, ticket: str, pairs: int, size: int) -> None:
+        """Charges the budget and writes the audit record. Nothing is garbled before."""
+        self.gate.admit(self.client, self.request, ticket, pairs, size, self.attempt.hex())

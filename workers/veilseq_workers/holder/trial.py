@@ -1,0 +1,83 @@
+"""The holder of a local trial: a process of its own, and the only one that reads the references.
+
+It takes its orders as a line of JSON on standard input, answers with one on standard output, and
+lives until its input closes, so it never outlives the driver.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from veilseq_workers.errors import RefusedError, VeilseqError
+from veilseq_workers.holder.config import DatasetConfig
+from veilseq_workers.holder.request import Request
+from veilseq_workers.settings import Settings
+
+DATASET = "trial"
+
+
+class Orders(BaseModel):
+    socket: Path
+    store: str
+    settings: Settings
+    threads: int
+    # A question on stored labels needs no references.
+    dataset: DatasetConfig | None
+
+
+class Readiness(BaseModel):
+    notes: list[str] = []
+    error: str | None = None
+
+
+class OpenGate:
+    """Both parties of a trial are one user, so there is nothing to grant or to charge."""
+
+    def review(self, client: str, request: Request) -> None:
+        pass
+
+    def review_job(self, client: str, request: Request, pairs: int) -> None:
+        pass
+
+    def admit(
+        self, client: str, request: Request, ticket: str, pairs: int, size: int, attempt: str
+    ) -> None:
+        pass
+
+    def refuse(
+        self, client: str | None, reason: str, request: Request | None = None
+    ) -> RefusedError:
+        return RefusedError(reason)
+
+
+def main() -> None:
+    # The driver imports this module for its messages, and must not load the holder itself.
+    from veilseq_workers.holder.server import serve_trial
+    from veilseq_workers.holder.sessions import Holder
+    from veilseq_workers.storage import Folder
+
+    orders = Orders.model_validate_json(sys.stdin.readline())
+    try:
+        datasets = {} if orders.dataset is None else {DATASET: orders.dataset}
+        holder = Holder(Folder(orders.store, private=True), datasets, OpenGate(), orders.threads)
+        notes = [
+            note
+            for dataset in holder.datasets.values()
+            for note in dataset.alignment_notes + dataset.notes(orders.settings)
+        ]
+    except VeilseqError as error:
+        print(Readiness(error=str(error)).model_dump_json(), flush=True)
+        return
+    server = serve_trial(holder.serve, orders.socket)
+    print(Readiness(notes=notes).model_dump_json(), flush=True)
+    sys.stdin.read()
+    server.stop(None)
+    orders.socket.unlink(missing_ok=True)
+    # Streams that are still garbling have nobody left to wait for them.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,13 @@
+"""The ways from a pair of sequences to Boolean labels of its score: one for each scheme."""
+
+from veilseq_workers.protocol.engines.base import Engine
+from veilseq_workers.protocol.engines.compact import CompactEngine
+from veilseq_workers.protocol.engines.hamming import HammingEngine
+from veilseq_workers.settings import Settings
+
+_SCHEMES: dict[str, type[Engine]] = {"compact": CompactEngine}
+
+
+def engine_for(settings: Settings) -> type[Engine]:
+    """`hamming` needs no labels, so it is the same under every scheme."""
+    return HammingEngine if settings.is_hamming else _SCHEMES[settings.scheme]

@@ -1,0 +1,171 @@
+"""The one check on every control message that arrives. wire.py has checked the frame around it.
+
+All other messages have exactly the size that these imply.
+"""
+
+import json
+import re
+from typing import TypeGuard, get_args
+
+import numpy as np
+
+from veilseq_workers import limits
+from veilseq_workers.errors import InputError, ProtocolError
+from veilseq_workers.models import validate
+from veilseq_workers.protocol import veilseq_pb2 as pb
+from veilseq_workers.protocol.blocks import BLOCK_BYTES, Integers
+from veilseq_workers.protocol.comparison import Comparison
+from veilseq_workers.protocol.shard import Layout, Shard, in_whole_blocks
+from veilseq_workers.protocol.wire import require_same_digest
+from veilseq_workers.settings import Command, Settings
+
+ATTEMPT_BYTES = 16
+
+_MAX_SETTINGS_BYTES = 1 << 18
+_REVEALS_OF = {"threshold": ("match", "count"), "nearest": ("nearest",), "apply": ("score",)}
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise ProtocolError(f"invalid message: {problem}")
+
+
+def _is_command(text: str) -> TypeGuard[Command]:
+    return text in get_args(Command)
+
+
+def _is_job_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{32}", text) is not None
+
+
+def check_hello(hello: pb.Hello) -> tuple[Command, Settings]:
+    """Raises InputError for settings that are well-formed, but that this version does not take."""
+    request = hello.WhichOneof("request")
+    _require(request is not None, "it asks for nothing")
+    _require(_is_job_id(hello.job_id), "the job id is malformed")
+    _require(len(hello.dataset) <= limits.MAX_ID_LENGTH, "the dataset's name is too long")
+    _require(len(hello.settings_json) <= _MAX_SETTINGS_BYTES, "the settings are too large")
+    command = hello.command
+    if not _is_command(command):
+        raise ProtocolError("invalid message: unknown command")
+    try:
+        data = json.loads(hello.settings_json)
+    except (ValueError, RecursionError):
+        raise ProtocolError("invalid message: the settings are not JSON") from None
+    settings = validate(Settings, data, "the settings")
+    if command != "run":
+        _require(request == "ask", f"{command} only asks about stored labels")
+        _require(settings.reveal in _REVEALS_OF[command], f"{command} has another reveal")
+    return command, settings
+
+
+def check_describe(describe: pb.Describe) -> None:
+    _require(1 <= describe.queries <= limits.MAX_SEQUENCES, "too many queries, or none")
+
+
+def check_compare(hello: pb.Hello, comparison: Comparison, reference_lengths: Integers) -> Layout:
+    message, settings = hello.compare, comparison.settings
+    size = len(message.query_numbers)
+    _require(1 <= size <= limits.MAX_SHARD_QUERIES, "a shard has too many queries, or none")
+    _require(len(message.query_lengths) == size, "each query needs one length")
+    _check_query_ids(list(message.query_ids), settings, size)
+    lengths = np.array(message.query_lengths, dtype=np.int64)
+    _require(
+        lengths.max() <= message.longest_query <= limits.MAX_SEQUENCE_LENGTH, "a query is too long"
+    )
+    _require(
+        in_whole_blocks(lengths).sum() * max(1, comparison.table.lookup_columns)
+        <= limits.MAX_SHARD_TRANSFERS,
+        "a shard's queries are too long together",
+    )
+    if settings.is_hamming:
+        _require((lengths == comparison.longest_reference).all(), "the lengths are not aligned")
+    first, end = message.first_reference, message.end_reference
+    _require(first < end <= len(reference_lengths), "the references are out of range")
+    shard = Shard(
+        number=message.shard,
+        group=message.group,
+        query_numbers=np.array(message.query_numbers, dtype=np.int64),
+        query_lengths=lengths,
+        first_reference=first,
+        end_reference=end,
+        listed=_listed_pairs(hello),
+    )
+    _require(len(shard) <= limits.MAX_SHARD_PAIRS, "a shard has too many pairs")
+    layout = Layout(shard, reference_lengths[shard.references()])
+    _require(
+        layout.reference_starts[-1] <= limits.MAX_SHARD_REFERENCE_SYMBOLS,
+        "a shard's references are too long together",
+    )
+    return layout
+
+
+def _listed_pairs(hello: pb.Hello) -> Integers | None:
+    message = hello.compare
+    count = len(message.listed_queries)
+    _require(len(message.listed_references) == count, "a listed pair is incomplete")
+    _require((count > 0) == hello.uses_pair_list, "pairs are listed only under a pair list")
+    if count == 0:
+        return None
+    queries = np.array(message.listed_queries, dtype=np.int64)
+    references = np.array(message.listed_references, dtype=np.int64)
+    _require(
+        queries.max() < len(message.query_numbers)
+        and references.min() >= message.first_reference
+        and references.max() < message.end_reference,
+        "a listed pair is outside its shard",
+    )
+    _require((np.diff(queries << 32 | references) > 0).all(), "listed pairs are out of order")
+    return np.stack([queries, references], axis=1)
+
+
+def check_ask(hello: pb.Hello, settings: Settings) -> None:
+    ask = hello.ask
+    _require(_is_job_id(ask.stored_job_id), "the stored job's id is malformed")
+    joins_shards = settings.reveal in ("count", "nearest")
+    _require(len(ask.attempts) >= 1, "it names no labels")
+    _require(joins_shards or len(ask.attempts) == 1, "this question takes one shard at a time")
+    _require(all(len(a) == ATTEMPT_BYTES for a in ask.attempts), "an attempt's id is malformed")
+    _require((ask.circuit_bytes > 0) == (hello.command == "apply"), "only apply has a circuit")
+    _require(ask.circuit_bytes <= limits.MAX_CIRCUIT_BYTES, "the circuit is too large")
+
+
+def check_ask_ids(ask: pb.Ask, settings: Settings, group_size: int) -> None:
+    _check_query_ids(list(ask.query_ids), settings, group_size)
+
+
+def _check_query_ids(ids: list[str], settings: Settings, size: int) -> None:
+    _require(len(ids) == (size if settings.reveal_to == "both" else 0), "query ids do not fit")
+    _require(all(0 < len(name) <= limits.MAX_ID_LENGTH for name in ids), "an id is too long")
+
+
+def check_accept(accept: pb.Accept, request_digest: bytes) -> None:
+    require_same_digest(accept.request_digest, request_digest)
+    _require(len(accept.attempt) == ATTEMPT_BYTES, "the attempt's id is malformed")
+    _require(len(accept.key_start) == BLOCK_BYTES, "the first key is malformed")
+
+
+def check_catalog(catalog: pb.Catalog) -> None:
+    _require(1 <= catalog.references <= limits.MAX_SEQUENCES, "too many references, or none")
+    _require(catalog.id_bytes <= catalog.references * 4 * limits.MAX_ID_LENGTH, "ids are too long")
+
+
+def check_references(lengths: memoryview, ids: memoryview) -> tuple[Integers, list[str]]:
+    numbers = np.frombuffer(lengths, dtype="<u4").astype(np.int64)
+    _require(numbers.max() <= limits.MAX_SEQUENCE_LENGTH, "a reference is too long")
+    try:
+        names = str(ids, "utf-8").split("\n")
+    except UnicodeDecodeError:
+        raise ProtocolError("invalid message: an id is not UTF-8") from None
+    _require(len(set(names)) == len(names) == len(numbers), "each reference needs its own id")
+    return numbers, names
+
+
+def check_query_lengths(comparison: Comparison) -> None:
+    """The querier's own look at the limit that the holder would refuse a shard for."""
+    longest = limits.MAX_SHARD_TRANSFERS // max(1, comparison.table.lookup_columns) // 3 * 3
+    if comparison.longest_query > longest:
+        raise InputError(
+            f"a query has {comparison.longest_query:,} symbols, and the limit with this alphabet "
+            f"is {longest:,}; use a smaller alphabet, or shorter queries"
+        )

@@ -1,0 +1,117 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Hello(_message.Message):
+    __slots__ = ("protocol_version", "dataset", "job_id", "command", "settings_json", "uses_pair_list", "describe", "compare", "ask", "forget")
+    PROTOCOL_VERSION_FIELD_NUMBER: _ClassVar[int]
+    DATASET_FIELD_NUMBER: _ClassVar[int]
+    JOB_ID_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
+    SETTINGS_JSON_FIELD_NUMBER: _ClassVar[int]
+    USES_PAIR_LIST_FIELD_NUMBER: _ClassVar[int]
+    DESCRIBE_FIELD_NUMBER: _ClassVar[int]
+    COMPARE_FIELD_NUMBER: _ClassVar[int]
+    ASK_FIELD_NUMBER: _ClassVar[int]
+    FORGET_FIELD_NUMBER: _ClassVar[int]
+    protocol_version: int
+    dataset: str
+    job_id: str
+    command: str
+    settings_json: str
+    uses_pair_list: bool
+    describe: Describe
+    compare: Compare
+    ask: Ask
+    forget: Forget
+    def __init__(self, protocol_version: _Optional[int] = ..., dataset: _Optional[str] = ..., job_id: _Optional[str] = ..., command: _Optional[str] = ..., settings_json: _Optional[str] = ..., uses_pair_list: _Optional[bool] = ..., describe: _Optional[_Union[Describe, _Mapping]] = ..., compare: _Optional[_Union[Compare, _Mapping]] = ..., ask: _Optional[_Union[Ask, _Mapping]] = ..., forget: _Optional[_Union[Forget, _Mapping]] = ...) -> None: ...
+
+class Describe(_message.Message):
+    __slots__ = ("queries", "listed_pairs")
+    QUERIES_FIELD_NUMBER: _ClassVar[int]
+    LISTED_PAIRS_FIELD_NUMBER: _ClassVar[int]
+    queries: int
+    listed_pairs: int
+    def __init__(self, queries: _Optional[int] = ..., listed_pairs: _Optional[int] = ...) -> None: ...
+
+class Catalog(_message.Message):
+    __slots__ = ("tables_digest", "dataset_version", "references", "id_bytes", "padded", "alignment_digest")
+    TABLES_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    DATASET_VERSION_FIELD_NUMBER: _ClassVar[int]
+    REFERENCES_FIELD_NUMBER: _ClassVar[int]
+    ID_BYTES_FIELD_NUMBER: _ClassVar[int]
+    PADDED_FIELD_NUMBER: _ClassVar[int]
+    ALIGNMENT_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    tables_digest: bytes
+    dataset_version: str
+    references: int
+    id_bytes: int
+    padded: bool
+    alignment_digest: bytes
+    def __init__(self, tables_digest: _Optional[bytes] = ..., dataset_version: _Optional[str] = ..., references: _Optional[int] = ..., id_bytes: _Optional[int] = ..., padded: _Optional[bool] = ..., alignment_digest: _Optional[bytes] = ...) -> None: ...
+
+class Compare(_message.Message):
+    __slots__ = ("dataset_version", "shard", "group", "query_numbers", "query_lengths", "query_ids", "longest_query", "first_reference", "end_reference", "listed_queries", "listed_references")
+    DATASET_VERSION_FIELD_NUMBER: _ClassVar[int]
+    SHARD_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    QUERY_NUMBERS_FIELD_NUMBER: _ClassVar[int]
+    QUERY_LENGTHS_FIELD_NUMBER: _ClassVar[int]
+    QUERY_IDS_FIELD_NUMBER: _ClassVar[int]
+    LONGEST_QUERY_FIELD_NUMBER: _ClassVar[int]
+    FIRST_REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    END_REFERENCE_FIELD_NUMBER: _ClassVar[int]
+    LISTED_QUERIES_FIELD_NUMBER: _ClassVar[int]
+    LISTED_REFERENCES_FIELD_NUMBER: _ClassVar[int]
+    dataset_version: str
+    shard: int
+    group: int
+    query_numbers: _containers.RepeatedScalarFieldContainer[int]
+    query_lengths: _containers.RepeatedScalarFieldContainer[int]
+    query_ids: _containers.RepeatedScalarFieldContainer[str]
+    longest_query: int
+    first_reference: int
+    end_reference: int
+    listed_queries: _containers.RepeatedScalarFieldContainer[int]
+    listed_references: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, dataset_version: _Optional[str] = ..., shard: _Optional[int] = ..., group: _Optional[int] = ..., query_numbers: _Optional[_Iterable[int]] = ..., query_lengths: _Optional[_Iterable[int]] = ..., query_ids: _Optional[_Iterable[str]] = ..., longest_query: _Optional[int] = ..., first_reference: _Optional[int] = ..., end_reference: _Optional[int] = ..., listed_queries: _Optional[_Iterable[int]] = ..., listed_references: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Ask(_message.Message):
+    __slots__ = ("stored_job_id", "shard", "first_stored_shard", "attempts", "query_ids", "circuit_bytes")
+    STORED_JOB_ID_FIELD_NUMBER: _ClassVar[int]
+    SHARD_FIELD_NUMBER: _ClassVar[int]
+    FIRST_STORED_SHARD_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    QUERY_IDS_FIELD_NUMBER: _ClassVar[int]
+    CIRCUIT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    stored_job_id: str
+    shard: int
+    first_stored_shard: int
+    attempts: _containers.RepeatedScalarFieldContainer[bytes]
+    query_ids: _containers.RepeatedScalarFieldContainer[str]
+    circuit_bytes: int
+    def __init__(self, stored_job_id: _Optional[str] = ..., shard: _Optional[int] = ..., first_stored_shard: _Optional[int] = ..., attempts: _Optional[_Iterable[bytes]] = ..., query_ids: _Optional[_Iterable[str]] = ..., circuit_bytes: _Optional[int] = ...) -> None: ...
+
+class Forget(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class Accept(_message.Message):
+    __slots__ = ("request_digest", "attempt", "key_start")
+    REQUEST_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPT_FIELD_NUMBER: _ClassVar[int]
+    KEY_START_FIELD_NUMBER: _ClassVar[int]
+    request_digest: bytes
+    attempt: bytes
+    key_start: bytes
+    def __init__(self, request_digest: _Optional[bytes] = ..., attempt: _Optional[bytes] = ..., key_start: _Optional[bytes] = ...) -> None: ...
+
+class Done(_message.Message):
+    __slots__ = ("transcript_digest",)
+    TRANSCRIPT_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    transcript_digest: bytes
+    def __init__(self, transcript_digest: _Optional[bytes] = ...) -> None: ...
