@@ -1,1 +1,43 @@
-"""Exact genome comparison between two parties that never see each other's sequences."""
+"""Exact genome comparison between two parties that never see each other's sequences.
+
+Only the names here are public. They load on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from veilseq_workers.errors import InputError, PeerLostError, RefusedError, VeilseqError
+
+if TYPE_CHECKING:
+    from veilseq.api import apply, nearest, plan, run, threshold
+    from veilseq.job import Job
+    from veilseq.results import ResultSet, open_results
+
+__all__ = [
+    "InputError",
+    "Job",
+    "PeerLostError",
+    "RefusedError",
+    "ResultSet",
+    "VeilseqError",
+    "apply",
+    "nearest",
+    "open_results",
+    "plan",
+    "run",
+    "threshold",
+]
+
+_MODULES = {"Job": "job", "ResultSet": "results", "open_results": "results"}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("veilseq")
+    if name not in __all__:
+        raise AttributeError(f"module 'veilseq' has no attribute {name!r}")
+    return getattr(import_module(f"veilseq.{_MODULES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -44,6 +44,7 @@ class Job(Settings):
     max_ambiguous: Annotated[float, Field(ge=0, le=1)] | None = None
     pairs: Location | None = None
     threads: Annotated[int, Field(ge=1, le=64)] = 1
+    shard_bytes: Annotated[int, Field(ge=1)] | None = None
     ray: RayOptions = RayOptions()
     kubernetes: KubernetesOptions = KubernetesOptions()
 
@@ -87,7 +88,7 @@ def _with_absolute_paths(data: Mapping[str, Any], base: Path) -> dict[str, Any]:
     def absolute(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [absolute(item) for item in value]
-        if isinstance(value, str | PathLike | int) and value != "":
+        if isinstance(value, str | PathLike | int | float) and value != "":
             return resolve_location(str(value), base)
         return value
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 
 from veilseq_workers.errors import InputError
 from veilseq_workers.models import validate
-from veilseq_workers.settings import Settings
+from veilseq_workers.settings import Command, Settings
 from veilseq_workers.storage import Folder
 
 FORMAT_VERSION = 1
@@ -22,7 +22,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     status: Literal["running", "failed", "complete"] = "running"
     error: str | None = None
-    command: Literal["run", "threshold", "nearest", "apply"] = "run"
+    command: Command = "run"
     job_id: str
     settings: Settings
     # Where the holder is: `peer`, or `references` and `store` for a local trial.
@@ -32,6 +32,8 @@ class Manifest(BaseModel):
     queries: int
     references: int
     shards: int
+    shard_bytes: int | None = None
+    uses_pair_list: bool = False
     pairs: int
     cells: int = 0
     bytes_to_querier: int = 0

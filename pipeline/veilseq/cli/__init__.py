@@ -1,10 +1,13 @@
 """The command line. A command imports what it needs when it runs, so `serve` never loads Ray."""
 
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
-from veilseq.cli import audit, kubernetes, results, serve
+import veilseq
+from veilseq.cli import audit, jobs, kubernetes, questions, results, serve
 from veilseq_workers.errors import VeilseqError
 
 INTERRUPTED = 130
@@ -16,6 +19,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(jobs.run)
+app.command()(jobs.plan)
+app.command()(questions.threshold)
+app.command()(questions.nearest)
+app.command()(questions.apply)
 app.command()(results.export)
 app.command()(results.report)
 app.command()(serve.serve)
@@ -27,7 +35,27 @@ app.command()(kubernetes.logs)
 app.command()(kubernetes.cancel)
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"veilseq {veilseq.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
+    # A terminated job cleans up as an interrupted one does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except VeilseqError as error:

@@ -1,0 +1,132 @@
+"""`run` and `plan`. Each plain key of a job file is also a flag, and flags win."""
+
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from veilseq.job import Job
+    from veilseq.results import ResultSet
+
+_FLAGS: dict[str, tuple[Any, str, str]] = {
+    "queries": (list[str], "FILE", "Your sequences: a file or a glob. May be repeated."),
+    "references": (list[str], "FILE", "The other sequences, for a local trial."),
+    "metric": (str, "NAME", "edit (default), weighted, needleman-wunsch, lcs, hcs or hamming."),
+    "alphabet": (str, "NAME", "dna (default), acgt, iupac or protein."),
+    "max_distance": (int, "T", "Only distances up to T count. Makes a job far cheaper."),
+    "min_score": (int, "T", "The threshold of lcs and hcs."),
+    "reveal": (str, "WHAT", "score (default), match, count, nearest or none."),
+    "k": (int, "K", "For nearest: how many references for each query."),
+    "reveal_to": (str, "WHOM", "querier (default) or both."),
+    "scheme": (str, "NAME", "compact (default), paper-127 or paper-87."),
+    "output": (str, "FOLDER", "A folder or an object-store URI. Default: results."),
+    "align_to": (str, "FILE", "For hamming: a public reference to align to first."),
+    "max_ambiguous": (float, "SHARE", "Leave out sequences with a larger share of N."),
+    "pad_to": (int, "LENGTH", "Hide the queries' lengths."),
+    "pairs": (str, "FILE", "Only the (query_id, reference_id) pairs of this file."),
+    "threads": (int, "N", "Threads for each shard, for jobs of few long pairs."),
+    "shard_bytes": (int, "N", "About how much one shard sends."),
+    "ray_address": (str, "ADDRESS", "Join this Ray cluster, in place of starting one."),
+}
+_SHORT_FLAGS = {"output": ["-o"], "k": ["-k"]}
+
+JobFile = Annotated[Path | None, typer.Argument(metavar="[JOB.yaml]", help="The job file.")]
+
+
+def _with_job_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Declares the flags that `command` takes as `**flags`."""
+    signature = inspect.signature(command)
+    parameters = [p for p in signature.parameters.values() if p.kind != p.VAR_KEYWORD]
+    for key, (kind, metavar, text) in _FLAGS.items():
+        names = [f"--{key.replace('_', '-')}", *_SHORT_FLAGS.get(key, [])]
+        annotation = Annotated[kind | None, typer.Option(*names, metavar=metavar, help=text)]  # type: ignore[valid-type]
+        parameters.append(
+            inspect.Parameter(
+                key, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+            )
+        )
+    command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {p.name: p.annotation for p in parameters}
+    return command
+
+
+def _load(file: Path | None, flags: dict[str, Any]) -> "Job":
+    from veilseq.job import load_job
+    from veilseq_workers.yaml_files import parse_yaml_mapping
+
+    given = {key: value for key, value in flags.items() if value is not None}
+    if "ray_address" in given:
+        given["ray"] = {"address": given.pop("ray_address")}
+    for key in ("metric", "alphabet"):
+        if given.get(key, "").startswith("{"):
+            given[key] = parse_yaml_mapping(given[key], f"--{key}")
+    return load_job(file, given)
+
+
+@_with_job_flags
+def run(job: JobFile = None, **flags: Any) -> None:
+    """Run a job, or resume it.
+
+    Example: veilseq run --queries a.fasta --references b.fasta --max-distance 50 -o results
+    """
+    from veilseq.api import run
+
+    summarise(run(_load(job, flags), progress=True))
+
+
+@_with_job_flags
+def plan(
+    job: JobFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the manifest's keys.")] = False,
+    **flags: Any,
+) -> None:
+    """Check a job, and print what it will cost and what each party will learn."""
+    from veilseq.planning import plan_job
+    from veilseq.progress import ConsoleReporter, format_bytes, format_seconds
+
+    found = plan_job(_load(job, flags), ConsoleReporter())
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    size = format_bytes(found["bytes_to_querier"])
+    if least := found.get("least_bytes_to_querier"):
+        size = f"from {format_bytes(least)} if all pairs are near, up to {size}"
+    rows = {
+        "pairs": f"{found['pairs']:,} ({found['queries']:,} queries, "
+        f"{found['references']:,} references)",
+        "ruled out by length": f"{found['pairs_ruled_out']:,}",
+        "cells": f"{found['cells']:,}",
+        "shards": f"{found['shards']:,}",
+        "bytes to the querier": size,
+        "bytes to the holder": format_bytes(found["bytes_to_holder"]),
+        "time at 1 Gbit/s": format_seconds(found["seconds_at_1_gbit"]),
+        "time at 10 Gbit/s": format_seconds(found["seconds_at_10_gbit"]),
+        "the querier learns": found["learns"]["querier"],
+        "the holder learns": found["learns"]["holder"],
+    }
+    for name, value in rows.items():
+        print(f"{name:<22}{value}")
+
+
+def summarise(results: "ResultSet") -> None:
+    from veilseq.progress import format_bytes, format_seconds
+
+    manifest = results.manifest
+    settings = manifest["settings"]
+    facts = [f"{manifest['pairs']:,} pairs"]
+    has_threshold = settings["max_distance"] is not None or settings["min_score"] is not None
+    if (
+        has_threshold
+        and settings["reveal"] in ("score", "match")
+        and manifest["command"] != "apply"
+    ):
+        matches = sum(batch["is_match"].true_count for batch in results.batches())
+        facts.append(f"{matches:,} within the threshold")
+    size = format_bytes(manifest["bytes_to_querier"] + manifest["bytes_to_holder"])
+    facts.append(f"{size} in {format_seconds(manifest['seconds'])}")
+    print(f"done: {', '.join(facts)}\nresults: {results.path}", file=sys.stderr)
