@@ -1,0 +1,1 @@
+"""Timings of the protocol's pieces in one process, with no network."""
