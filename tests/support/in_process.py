@@ -1,0 +1,185 @@
+"""Both parties in one process: the real driver and holder, with queues for gRPC and no Ray."""
+
+import itertools
+import queue
+import sys
+import threading
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from unittest import mock
+
+import veilseq
+from veilseq import downstream, driver, planning, task
+from veilseq.holder_link import HolderLink
+from veilseq_workers.errors import ProtocolError, VeilseqError
+from veilseq_workers.holder.config import DatasetConfig
+from veilseq_workers.holder.sessions import Holder
+from veilseq_workers.holder.trial import OpenGate
+from veilseq_workers.protocol.wire import HEADER, Kind
+from veilseq_workers.querier.connection import Endpoint
+from veilseq_workers.storage import Folder
+
+SCHEMES = ["compact"]
+
+TO_HOLDER, TO_QUERIER = "to holder", "to querier"
+_STUCK_SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Frame:
+    direction: str
+    data: bytes = field(repr=False)
+
+    @property
+    def kind(self):
+        return Kind(HEADER.unpack_from(self.data)[0])
+
+    @property
+    def payload(self):
+        return self.data[HEADER.size :]
+
+
+class _End:
+    def __init__(self, inbox, outbox, on_send):
+        self._inbox, self._outbox, self._on_send = inbox, outbox, on_send
+
+    def send(self, frame):
+        self._outbox.put(self._on_send(frame))
+
+    def receive(self):
+        item = self._inbox.get(timeout=_STUCK_SECONDS)
+        if isinstance(item, BaseException):
+            raise item
+        return item
+
+
+def write_fasta(path, sequences, prefix="s"):
+    """`sequences` is a dict by id, or a list whose ids are the prefix and a number."""
+    if not isinstance(sequences, dict):
+        sequences = {f"{prefix}{i}": text for i, text in enumerate(sequences)}
+    path.write_text("".join(f">{name}\n{text}\n" for name, text in sequences.items()))
+    return str(path)
+
+
+class Parties:
+    """With `record`, `streams` gets the frames of every stream, as they were sent.
+
+    `tamper(frame, index in its stream)` may return other bytes to deliver.
+    """
+
+    def __init__(self, folder, references, *, gate=None, record=False, threads=1, **dataset):
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self.references = write_fasta(folder / "references.fasta", references, "r")
+        self.store = folder / "store"
+        config = DatasetConfig(**{"path": self.references, "ids": "real", **dataset})
+        store = Folder(str(self.store), private=True)
+        self.holder = Holder(store, {"trial": config}, gate or OpenGate(), threads)
+        self.client = "lab"
+        self.streams = []
+        self.tamper = None
+        self._record = record
+        self._numbers = itertools.count()
+
+    def job(self, queries, **keys):
+        number = next(self._numbers)
+        return {
+            "queries": write_fasta(self.folder / f"queries-{number}.fasta", queries, "q"),
+            "references": self.references,
+            "output": self.new_output(),
+            **keys,
+        }
+
+    def new_output(self):
+        return str(self.folder / f"results-{next(self._numbers)}")
+
+    def run(self, queries, **keys):
+        return self.call(veilseq.run, self.job(queries, **keys))
+
+    def ask(self, function, results, **keys):
+        return self.call(function, results, self.new_output(), **keys)
+
+    def call(self, function, *arguments, **keys):
+        with self._wired():
+            return function(*arguments, **keys)
+
+    def session(self, querier):
+        """Runs `querier(channel)` against the holder, on one stream."""
+        frames, numbers = [], itertools.count()
+        self.streams.append(frames)
+
+        def sender(direction):
+            def on_send(data):
+                frame, index = Frame(direction, data), next(numbers)
+                if self._record:
+                    frames.append(frame)
+                changed = self.tamper and self.tamper(frame, index)
+                return data if changed is None else changed
+
+            return on_send
+
+        up, down = queue.Queue(), queue.Queue()
+
+        def serve():
+            try:
+                self.holder.serve(self.client, _End(up, down, sender(TO_QUERIER)))
+                down.put(ProtocolError("the holder ended the stream"))
+            except Exception as error:
+                down.put(error)
+
+        thread = threading.Thread(target=serve, name="holder", daemon=True)
+        thread.start()
+        try:
+            return querier(_End(down, up, sender(TO_HOLDER)))
+        finally:
+            up.put(ProtocolError("the querier ended the stream"))
+            thread.join()
+
+    @contextmanager
+    def _wired(self):
+        link = HolderLink(Endpoint.of_socket("unused"), "trial", is_trial=True)
+        with ExitStack() as stack:
+            for module in (planning, driver, task):
+                replacement = lambda _, querier, spread=0: self.session(querier)  # noqa: E731
+                stack.enter_context(mock.patch.object(module, "run_session", replacement))
+            for module, name, value in (
+                (planning, "link_to_holder", link),
+                (driver, "link_to_holder", link),
+                (downstream, "_link", link),
+                (driver, "ray_session", None),
+                (downstream, "ray_session", None),
+            ):
+                stack.enter_context(
+                    mock.patch.object(module, name, return_value=nullcontext(value))
+                )
+            stack.enter_context(_scheduler_without_ray())
+            yield
+
+
+class _Scheduler:
+    def __init__(self, link, threads):
+        self._endpoint = link.endpoint
+
+    def run(self, works, destination, update):
+        for work in works:
+            *_, outcome = task.run_task(work, self._endpoint, destination)
+            if isinstance(outcome, VeilseqError):
+                raise outcome
+
+
+@contextmanager
+def _scheduler_without_ray():
+    name = "veilseq.scheduler"
+    real = sys.modules.get(name)
+    sys.modules[name] = SimpleNamespace(Scheduler=_Scheduler)
+    try:
+        yield
+    finally:
+        del sys.modules[name]
+        if real is not None:
+            sys.modules[name] = real
+
+
+def column(results, name):
+    return results.to_arrow()[name].to_pylist()
