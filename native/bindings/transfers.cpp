@@ -16,9 +16,7 @@ void bind_transfers(nb::module_& module) {
       .def(
           "__init__",
           [](OtSender* self, const KeyCounter& counter, const BlockIn& secret,
-             const BlocksIn& seeds) {
-            new (self) OtSender(counter.kernels(), block(secret), blocks(seeds));
-          },
+             const BlocksIn& seeds) { new (self) OtSender(counter, block(secret), blocks(seeds)); },
           "counter"_a, "secret"_a, "seeds"_a)
       .def(
           "extend",
@@ -34,7 +32,7 @@ void bind_transfers(nb::module_& module) {
           "__init__",
           [](OtReceiver* self, const KeyCounter& counter, const BlocksIn& zero_seeds,
              const BlocksIn& one_seeds) {
-            new (self) OtReceiver(counter.kernels(), blocks(zero_seeds), blocks(one_seeds));
+            new (self) OtReceiver(counter, blocks(zero_seeds), blocks(one_seeds));
           },
           "counter"_a, "zero_seeds"_a, "one_seeds"_a)
       .def(

@@ -107,6 +107,8 @@ class KeyCounter {
   ~KeyCounter() = default;
 
   [[nodiscard]] const Kernels& kernels() const { return *kernels_; }
+  // Public, and different on every stream.
+  [[nodiscard]] Block position() const { return next_range_; }
 
   KeyRange reserve() {
     const Block first = next_range_;

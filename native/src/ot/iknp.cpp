@@ -32,35 +32,38 @@ std::uint64_t bit_of(Block block, std::size_t index) {
 
 }  // namespace
 
-SeedStreams::SeedStreams(const Kernels& kernels, std::span<const Block> seeds)
-    : kernels_(&kernels), round_keys_(kBaseTransfers / kKeyBatch * kKeyBatchBlocks) {
+SeedStreams::SeedStreams(const KeyCounter& counter, std::span<const Block> seeds)
+    : kernels_(&counter.kernels()),
+      round_keys_(kBaseTransfers / kKeyBatch * kKeyBatchBlocks),
+      nonce_(counter.position()) {
   require(seeds.size() == kBaseTransfers, "OT extension needs 128 seeds");
   for (std::size_t batch = 0; batch < kBaseTransfers / kKeyBatch; ++batch) {
     Block* keys = &round_keys_[batch * kKeyBatchBlocks];
     std::ranges::copy(take(seeds, kKeyBatch), keys);
-    kernels.expand_keys(keys);
+    kernels_->expand_keys(keys);
   }
 }
 
 void SeedStreams::draw(std::span<Block> squares) {
   constexpr std::size_t kAtOnce = 16;
-  // The hash of a zero block is plain AES of the gate number.
+  // On a public input the hash is AES in counter mode, plus a constant.
   const std::array<Block, kAtOnce> zeros{};
   std::array<Block, kAtOnce> drawn{};
   in_stretches(squares.size() / kBaseTransfers, kAtOnce, [&](std::size_t first, std::size_t count) {
     for (std::size_t seed = 0; seed < kBaseTransfers; ++seed) {
       const Block* key = &round_keys_[(seed / kKeyBatch * kKeyBatchBlocks) + (seed % kKeyBatch)];
-      kernels_->hash_xor(key, counter_, zeros.data(), zeros.data(), drawn.data(), count);
+      const Block nonce = nonce_ ^ Block::of(seed, 0);
+      kernels_->hash_xor(key, drawn_, zeros.data(), &nonce, drawn.data(), count);
       for (std::size_t i = 0; i < count; ++i) {
         squares[((first + i) * kBaseTransfers) + seed] = drawn[i];
       }
     }
-    counter_ += count;
+    drawn_ += count;
   });
 }
 
-OtSender::OtSender(const Kernels& kernels, Block secret, std::span<const Block> seeds)
-    : secret_(secret), streams_(kernels, seeds) {}
+OtSender::OtSender(const KeyCounter& counter, Block secret, std::span<const Block> seeds)
+    : secret_(secret), streams_(counter, seeds) {}
 
 void OtSender::extend(std::span<const Block> message, std::span<Block> rows) {
   require(message.size() % kBaseTransfers == 0 && rows.size() == message.size(),
@@ -76,9 +79,9 @@ void OtSender::extend(std::span<const Block> message, std::span<Block> rows) {
   }
 }
 
-OtReceiver::OtReceiver(const Kernels& kernels, std::span<const Block> zero_seeds,
+OtReceiver::OtReceiver(const KeyCounter& counter, std::span<const Block> zero_seeds,
                        std::span<const Block> one_seeds)
-    : zero_streams_(kernels, zero_seeds), one_streams_(kernels, one_seeds) {}
+    : zero_streams_(counter, zero_seeds), one_streams_(counter, one_seeds) {}
 
 void OtReceiver::extend(std::span<const Block> choices, std::span<Block> message,
                         std::span<Block> rows) {

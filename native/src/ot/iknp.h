@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "crypto/block.h"
-#include "crypto/kernels.h"
+#include "crypto/keys.h"
 
 namespace veilseq {
 
@@ -24,9 +24,13 @@ constexpr std::size_t extension_blocks(std::size_t transfers) {
 }
 
 // AES in counter mode under each of the base transfers' seeds.
+//
+// No two seeds, on any stream, encrypt the same block. Choice bits are guessable, so with a common
+// block one trial key could be tested against every seed ever used. Both parties' counters must
+// stand at the same position.
 class SeedStreams {
  public:
-  SeedStreams(const Kernels& kernels, std::span<const Block> seeds);
+  SeedStreams(const KeyCounter& counter, std::span<const Block> seeds);
   SeedStreams(const SeedStreams&) = delete;
   SeedStreams& operator=(const SeedStreams&) = delete;
   SeedStreams(SeedStreams&&) = delete;
@@ -39,13 +43,14 @@ class SeedStreams {
  private:
   const Kernels* kernels_;
   std::vector<Block> round_keys_;
-  std::uint64_t counter_ = 0;
+  Block nonce_;
+  std::uint64_t drawn_ = 0;
 };
 
 class OtSender {
  public:
   // Seed i is the one that bit i of `secret` chose in base transfer i.
-  OtSender(const Kernels& kernels, Block secret, std::span<const Block> seeds);
+  OtSender(const KeyCounter& counter, Block secret, std::span<const Block> seeds);
 
   // `rows` has the size of `message`.
   void extend(std::span<const Block> message, std::span<Block> rows);
@@ -57,7 +62,7 @@ class OtSender {
 
 class OtReceiver {
  public:
-  OtReceiver(const Kernels& kernels, std::span<const Block> zero_seeds,
+  OtReceiver(const KeyCounter& counter, std::span<const Block> zero_seeds,
              std::span<const Block> one_seeds);
 
   // Each block of `choices` packs 128 bits; `message` and `rows` have 128 blocks for each.
