@@ -44,7 +44,7 @@ nb::class_<Wavefront<Row>> bind_pass(nb::module_& module, const char* name) {
           nb::keep_alive<1, 3>(), nb::keep_alive<1, 4>())
       .def("next_frames", &Pass::next_frames, "count"_a)
       .def("totals", [](const Pass& self) {
-        const BlocksOut totals = new_blocks(self.totals().size());
+        BlocksOut totals = new_blocks(self.totals().size());
         std::ranges::copy(self.totals(), blocks(totals).begin());
         return totals;
       });

@@ -64,6 +64,7 @@ class GarblingGates final : public SharedGates<Block> {
 
  private:
   void write_rows(Block* wires, std::size_t count, auto colours) {
+    // NOLINTNEXTLINE(misc-const-correctness): it misses the write through `*row++`.
     Block* row = next_rows(count * (colours - 1));
     const Strip* hashes = hashes_.get();
     const Block* outputs = secrets_->outputs.data();

@@ -39,7 +39,7 @@ template <class Word>
 void send_differences(KeyCounter& counter, const Recurrence& table, std::span<const Block> rows,
                       Block ot_secret, std::span<const std::uint8_t> references,
                       std::span<std::byte> message, std::span<std::uint64_t> shares) {
-  using Words = WordsOf<Word>::Type;
+  using Words = typename WordsOf<Word>::Type;
   check_sizes<Word>(rows.size(), shares.size(), message.size());
   const std::size_t columns = table.query_symbols() - 1;
   const std::size_t sites = references.size() / shares.size();
@@ -84,7 +84,7 @@ template <class Word>
 void receive_differences(KeyCounter& counter, std::span<const Block> rows,
                          std::span<const std::uint8_t> choices, std::span<const std::byte> message,
                          std::span<std::uint64_t> shares) {
-  using Words = WordsOf<Word>::Type;
+  using Words = typename WordsOf<Word>::Type;
   check_sizes<Word>(rows.size(), shares.size(), message.size());
   require(choices.size() == rows.size(), "each transfer needs one choice");
 

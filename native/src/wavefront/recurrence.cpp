@@ -51,10 +51,9 @@ Recurrence::Recurrence(std::span<const std::int64_t> gains, std::size_t query_sy
 
 void Recurrence::advance(CellGates& gates, const Block* gain, Block* left, Block* top,
                          std::size_t count) const {
-  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): written before they are read.
+  // Not cleared: they are written before they are read.
   alignas(64) Strip best_strip;
   alignas(64) Strip spare_strip;
-  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
   Block* best = best_strip.data();
   Block* spare = spare_strip.data();
   if (binary_gains_) {

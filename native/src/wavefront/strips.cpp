@@ -33,11 +33,10 @@ class Pass {
  private:
   static void advance_together(std::span<const Run> runs, const Recurrence& recurrence,
                                CellGates& gates) {
-    // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): written before they are read.
+    // Not cleared: they are written before they are read.
     alignas(64) Strip gain;
     alignas(64) Strip left;
     alignas(64) Strip top;
-    // NOLINTEND(cppcoreguidelines-pro-type-member-init)
     std::size_t count = 0;
     for (const Run& run : runs) {
       for (std::size_t i = 0; i < run.count; ++i, ++count) {

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <deque>
 #include <future>
-#include <limits>
 #include <thread>
 #include <utility>
 
@@ -24,6 +23,12 @@ struct Work {
   std::atomic<bool> done = false;
 };
 
+// False if another thread has failed, since `done` might then never be set.
+bool wait_for(const std::atomic<bool>& done, const std::atomic<bool>& failed) {
+  while (!done && !failed) std::this_thread::yield();
+  return done;
+}
+
 // Threads take tiles in stream order, so whatever one waits for is already running.
 template <class Row>
 void run_in_order(std::deque<Work<Row>>& queue, std::size_t threads, const auto& run_one) {
@@ -34,11 +39,8 @@ void run_in_order(std::deque<Work<Row>>& queue, std::size_t threads, const auto&
     for (std::size_t i = next++; i < queue.size() && !failed; i = next++) {
       while (first_open < i && queue[first_open].done) ++first_open;
       for (std::size_t earlier = first_open; earlier < i; ++earlier) {
-        if (!queue[earlier].tile->precedes(*queue[i].tile)) continue;
-        while (!queue[earlier].done) {
-          if (failed) return;
-          std::this_thread::yield();
-        }
+        const bool needed = queue[earlier].tile->precedes(*queue[i].tile);
+        if (needed && !wait_for(queue[earlier].done, failed)) return;
       }
       try {
         run_one(queue[i]);
@@ -71,7 +73,7 @@ Wavefront<Row>::Wavefront(KeyCounter& counter, const Recurrence& recurrence,
     if (band.empty()) continue;
     const std::int64_t last_block = origin.query_block + band.block_columns() - 1;
     const std::int64_t last_position = origin.reference_position + band.rows() - 1;
-    require(std::max(last_block, last_position) <= std::numeric_limits<std::uint32_t>::max() &&
+    require(std::in_range<std::uint32_t>(std::max(last_block, last_position)) &&
                 scheme.covers({.query_block = static_cast<std::uint32_t>(last_block),
                                .reference_position = static_cast<std::uint32_t>(last_position)}),
             "a pair lies outside the shard's sequences");
@@ -81,6 +83,7 @@ Wavefront<Row>::Wavefront(KeyCounter& counter, const Recurrence& recurrence,
 
 template <class Row>
 std::vector<std::size_t> Wavefront<Row>::next_frames(std::size_t count) {
+  require(count > 0, "ask for at least one frame");
   require(announced_.empty(), "the frames announced before have not been run");
   std::vector<std::size_t> sizes;
   for (; upcoming_; upcoming_ = cutter_.next()) {

@@ -34,8 +34,11 @@ class Wavefront {
   // Garbles or evaluates the frames that next_frames announced.
   void run(std::span<const std::span<Row>> frames, std::size_t threads);
 
-  // For each pair, the label of its total gain. Complete once next_frames returns nothing.
-  [[nodiscard]] std::span<const Block> totals() const { return totals_; }
+  // For each pair, the label of its total gain.
+  [[nodiscard]] std::span<const Block> totals() const {
+    require(!upcoming_ && announced_.empty(), "some frames have not been run");
+    return totals_;
+  }
 
  private:
   KeyCounter* counter_;

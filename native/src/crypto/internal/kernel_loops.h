@@ -10,10 +10,10 @@
 #include "crypto/kernels.h"
 
 namespace veilseq::internal {
-namespace {  // NOLINT(misc-anonymous-namespace-in-header)
+namespace {
 
 template <class Isa>
-using Register = Isa::Register;
+using Register = typename Isa::Register;
 
 template <class Isa>
 constexpr std::size_t kWidth = sizeof(Register<Isa>) / sizeof(Block);
@@ -109,8 +109,9 @@ void combine(const Block* a, const Block* b, Block* out, std::size_t count) {
   for (; i + kWidth<Wide> <= count; i += kWidth<Wide>) {
     store<Wide>(out + i, Op::apply(load<Wide>(a + i), load<Wide>(b + i)));
   }
-  for (; i < count; ++i)
+  for (; i < count; ++i) {
     store<Single>(out + i, Op::apply(load<Single>(a + i), load<Single>(b + i)));
+  }
 }
 
 template <class Wide, class Single>

@@ -6,11 +6,11 @@
 #include "crypto/internal/kernel_loops.h"
 
 namespace veilseq::internal {
-namespace {  // NOLINT(misc-anonymous-namespace-in-header)
+namespace {
 
 template <class Ops>
 struct X86 : Ops {
-  using Register = Ops::Register;
+  using Register = typename Ops::Register;
 
   template <std::size_t kCount>
   [[gnu::always_inline]] static void encrypt(const Block* key, Register (&state)[kCount]) {
