@@ -28,3 +28,39 @@ $(UV):
 test-k8s: setup
 	tools=$$(.ci/install-k8s-tools) && VEILSEQ_K8S_TOOLS="$$tools" "$$tools/conda/bin/bwrap" \
 		--dev-bind / / --unshare-net --die-with-parent $(BIN)/pytest tests/cluster $(PYTEST_FLAGS)
+
+# The native core alone. `SANITIZE=` turns the sanitizers off, and ONLY picks tests by name.
+SANITIZE ?= address,undefined
+FUZZ_SECONDS ?= 20
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+comma := ,
+NATIVE_TESTS := build/tests-$(or $(subst $(comma),-,$(SANITIZE)),plain)
+
+# $(call build_native,folder,CMake options)
+build_native = $(BIN)/cmake -S native -B $(1) -G Ninja --log-level=WARNING $(2) >/dev/null \
+	&& $(BIN)/cmake --build $(1) --parallel $(JOBS) -- --quiet
+
+.PHONY: test-native test-arm fuzz tidy
+test-native: .venv/.dependencies
+	$(call build_native,$(NATIVE_TESTS),-DVEILSEQ_TESTS=ON -DVEILSEQ_SANITIZE=$(SANITIZE))
+	$(NATIVE_TESTS)/tests/native_tests $(ONLY)
+
+# On x86-64 Linux, with g++-aarch64-linux-gnu and qemu-user. Also runs the x86 build as a processor
+# with AES-NI but no AVX, and as one with no AES.
+test-arm: .venv/.dependencies
+	$(call build_native,build/tests-arm,-DVEILSEQ_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux \
+		-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
+	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72 build/tests-arm/tests/native_tests $(ONLY)
+	$(call build_native,build/tests-plain,-DVEILSEQ_TESTS=ON)
+	qemu-x86_64 -cpu Westmere build/tests-plain/tests/native_tests $(ONLY)
+	qemu-x86_64 -cpu Nehalem build/tests-plain/tests/native_tests 2>&1 | grep 'lacks the AES instructions'
+
+# Needs clang and its runtimes. The corpus and any finding stay in build/fuzz.
+fuzz: .venv/.dependencies
+	$(call build_native,build/fuzz,-DVEILSEQ_FUZZ=ON -DCMAKE_CXX_COMPILER=clang++ \
+		-DVEILSEQ_SANITIZE=address$(comma)undefined)
+	cd build/fuzz && mkdir -p corpus && ./fuzz_messages corpus -max_total_time=$(FUZZ_SECONDS) \
+		-max_len=1024 -len_control=0 -timeout=30 -verbosity=0 -print_funcs=0 -print_final_stats=1
+
+tidy: setup
+	$(BIN)/run-clang-tidy.py -quiet -hide-progress -j $(JOBS) -p build/python '/native/(src|bindings)/'
