@@ -1,4 +1,4 @@
-"""Scores in the clear: the textbook recurrences, edlib and Biopython. None uses veilseq's tables."""
+"""Scores in the clear: the textbook recurrences, edlib and Biopython. None uses our tables."""
 
 import edlib
 from Bio import Align, SeqIO

@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from veilseq_workers import _native
+
 Blocks = NDArray[np.uint64]
 # A Boolean label for each bit of some numbers: axis 0 is the bit, least significant first.
 Word = Blocks
@@ -20,6 +22,11 @@ def as_blocks(data: bytes | memoryview) -> Blocks:
 def flat(blocks: Blocks) -> Blocks:
     """The shape and layout that the native core takes."""
     return np.ascontiguousarray(blocks).reshape(-1, 2)
+
+
+def public_blocks(keys: _native.KeyCounter, shape: tuple[int, ...]) -> Blocks:
+    """New blocks that both parties can work out."""
+    return _native.hash_one(keys, flat(np.zeros(shape, np.uint64))).reshape(shape)
 
 
 def where(bits: Bits, blocks: Blocks) -> Blocks:

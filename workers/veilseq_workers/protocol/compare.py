@@ -46,7 +46,7 @@ def compare(
     word = _round(engine, np.arange(len(layout.shard)), comparison.thresholds(*layout.lengths))
     if settings.reveal in ("score", "match"):
         return Outcome(values=party.reveal(word, settings.reveal_to == "both"))
-    return Outcome(labels=word)
+    return Outcome(labels=party.scattered(word))
 
 
 def cost(comparison: Comparison, layout: Layout, *, most: bool = True) -> Traffic:

@@ -58,6 +58,9 @@ class Counter(Party):
     def constant(self, bits: Bits) -> Blocks:
         return np.empty((*bits.shape, 0), dtype=np.uint64)
 
+    def scattered(self, labels: Blocks) -> Blocks:
+        return labels
+
     def and_(self, a: Blocks, b: Blocks) -> Blocks:
         out = a & b
         self.bytes_to_querier += _count(out) * _native.AND_ROWS * BLOCK_BYTES

@@ -16,6 +16,7 @@ from veilseq_workers.protocol.blocks import (
     equal,
     flat,
     from_bits,
+    public_blocks,
     to_bits,
     where,
 )
@@ -62,6 +63,9 @@ class Evaluator(Party):
 
     def constant(self, bits: Bits) -> Blocks:
         return np.zeros((*bits.shape, 2), dtype=np.uint64)
+
+    def scattered(self, labels: Blocks) -> Blocks:
+        return labels ^ public_blocks(self.keys, labels.shape)
 
     def and_(self, a: Blocks, b: Blocks) -> Blocks:
         a, b = np.broadcast_arrays(a, b)

@@ -15,6 +15,7 @@ from veilseq_workers.protocol.blocks import (
     equal,
     flat,
     from_bits,
+    public_blocks,
     where,
 )
 from veilseq_workers.protocol.party import LANE_BITS, Party
@@ -62,6 +63,9 @@ class Garbler(Party):
 
     def constant(self, bits: Bits) -> Blocks:
         return where(bits, self.offset)
+
+    def scattered(self, labels: Blocks) -> Blocks:
+        return labels ^ public_blocks(self.keys, labels.shape)
 
     def and_(self, a: Blocks, b: Blocks) -> Blocks:
         a, b = np.broadcast_arrays(a, b)

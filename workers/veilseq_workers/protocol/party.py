@@ -50,6 +50,10 @@ class Party(ABC):
         """Labels of public bits. They cost nothing."""
 
     @abstractmethod
+    def scattered(self, labels: Blocks) -> Blocks:
+        """The same bits under labels that look random, as those of constants do not."""
+
+    @abstractmethod
     def and_(self, a: Blocks, b: Blocks) -> Blocks:
         """The shapes broadcast."""
 

@@ -78,7 +78,7 @@ def answer(party: Party, question: Question, parts: Iterable[StoredScores]) -> I
         word = np.concatenate([question.circuit.run(party, w) for _, w in translated], axis=1)
     else:
         word = np.concatenate([_matches(party, question, w) for _, w in translated])[None]
-    party.confirm(party.constant(np.array([True])))
+    party.confirm(party.scattered(party.constant(np.array([True]))))
     return party.reveal(word, question.settings.reveal_to == "both")
 
 
