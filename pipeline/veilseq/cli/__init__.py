@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import veilseq
-from veilseq.cli import audit, jobs, kubernetes, questions, results, serve
+from veilseq.cli import audit, bench, jobs, kubernetes, questions, results, serve
 from veilseq_workers.errors import VeilseqError
 
 INTERRUPTED = 130
@@ -33,6 +33,7 @@ app.command()(kubernetes.submit)
 app.command()(kubernetes.status)
 app.command()(kubernetes.logs)
 app.command()(kubernetes.cancel)
+app.command()(bench.bench)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,1 @@
+"""`veilseq bench`: measures this machine on made-up sequences, and checks every score."""

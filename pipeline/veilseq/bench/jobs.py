@@ -1,0 +1,73 @@
+"""Whole jobs on the real path: Ray tasks, a holder process and Parquet parts."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from veilseq.bench.rounds import Figures, throughput
+from veilseq.bench.served import served
+from veilseq.bench.workload import Workload
+from veilseq.driver import run_job
+from veilseq.progress import Reporter, Update
+from veilseq.ray_runtime import ray_session
+from veilseq.scratch import private_scratch
+from veilseq_workers.settings import Settings
+
+
+class Stopwatch(Reporter):
+    """Adds up the time that tasks run, which leaves out starting Ray and the holder."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+
+    def warn(self, message: str) -> None:
+        """Advice on cheaper or safer settings does not apply to made-up sequences."""
+
+    @contextmanager
+    def stage(self, title: str, pairs: int, size: int) -> Iterator[Update]:
+        began = time.perf_counter()
+        yield lambda pairs, size: None
+        self.seconds += time.perf_counter() - began
+
+
+@contextmanager
+def warm_ray() -> Iterator[int]:
+    """Ray on this machine, with a worker on each core that has run a shard. Gives the cores."""
+    with ray_session("local"):
+        import ray
+
+        cores = int(ray.cluster_resources()["CPU"])
+        with job_timer(Workload.random(Settings(), 500, cores, 1), tls=True) as run:
+            run()
+        yield cores
+
+
+@contextmanager
+def job_timer(workload: Workload, *, tls: bool) -> Iterator[Callable[[], Figures]]:
+    """Each call runs the job afresh, as one shard for each query, and checks every score."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(private_scratch())
+        queries, references = workload.write(folder)
+        job: dict[str, Any] = {
+            **workload.settings.model_dump(),
+            "queries": queries,
+            "shard_bytes": workload.bytes_for_each_query,
+        }
+        if tls:
+            job["peer"] = stack.enter_context(served(folder, references, workload.settings))
+        else:
+            job["references"] = references
+        numbers = itertools.count()
+
+        def run() -> Figures:
+            watch = Stopwatch()
+            results = run_job({**job, "output": folder / f"results-{next(numbers)}"}, watch)
+            for row in results.to_arrow().to_pylist():
+                workload.check(int(row["query_id"]), int(row["reference_id"]), row["score"])
+            manifest = results.manifest
+            size = manifest["bytes_to_querier"] + manifest["bytes_to_holder"]
+            return throughput(workload.pairs, manifest["cells"], size, watch.seconds)
+
+        yield run

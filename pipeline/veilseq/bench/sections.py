@@ -1,0 +1,175 @@
+"""The sections of the benchmark. Each gives flat records, which are also its table's rows."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+from veilseq.bench import peer
+from veilseq.bench.hardware import describe_hardware
+from veilseq.bench.jobs import job_timer, warm_ray
+from veilseq.bench.rounds import Figures, medians
+from veilseq.bench.selection import Section, Selection
+from veilseq.bench.workload import Workload
+from veilseq_workers.benchmarks.matrices import OneShard
+from veilseq_workers.benchmarks.transfers import time_extension
+from veilseq_workers.models import validate
+from veilseq_workers.settings import Settings
+
+Record = dict[str, Any]
+
+_LONG_PAIR = 4_000
+_MITOCHONDRION = 16_569
+_MITOCHONDRIAL_DISTANCE = 120
+_TRANSFERS = 1 << 20
+
+
+def run_bench(selection: Selection, say: Callable[[str], None]) -> dict[str, Any]:
+    """The hardware, and the records of each selected section."""
+    bench = _Bench(selection, say)
+    wanted = set(selection.sections)
+    report: dict[str, Any] = {"hardware": describe_hardware(), "runs": selection.runs}
+    in_process = {
+        Section.CORE: bench.core,
+        Section.THREADS: bench.threads,
+        Section.TRANSFERS: bench.transfers,
+    }
+    for section, measure in in_process.items():
+        if section in wanted:
+            report[section.value] = list(measure())
+    links = [link for link in (Section.TRIAL, Section.TLS) if link in wanted]
+    if links or Section.BAND in wanted:
+        say("starting Ray")
+        with warm_ray() as cores:
+            report["hardware"]["cores"] = cores
+            if links:
+                report["end_to_end"] = list(bench.end_to_end(links, cores))
+            if Section.BAND in wanted:
+                report["band"] = list(bench.band(cores))
+    return report
+
+
+class _Bench:
+    def __init__(self, selection: Selection, say: Callable[[str], None]) -> None:
+        self._selection = selection
+        self._say = say
+        self._peer = peer.find_peer(selection.peer)
+        self._settings = {name: _variants(name, selection) for name in selection.metrics}
+
+    def core(self) -> Iterator[Record]:
+        for variants, length in itertools.product(self._settings.values(), self._selection.lengths):
+            self._say(f"garbling and evaluating: {variants[0].metric.name}, {length:,} symbols")
+            timers = [partial(_time_core, self._workload(each, length, 1)) for each in variants]
+            for settings, figures in zip(variants, self._medians(timers), strict=True):
+                yield _case(settings, length) | figures
+
+    def threads(self) -> Iterator[Record]:
+        self._say("garbling one pair on threads")
+        workload = Workload.random(Settings(), _LONG_PAIR, 1, 1)
+        shard = OneShard(workload.settings, workload.queries[0], workload.references)
+
+        def garble(threads: int) -> Figures:
+            return {"ns_per_cell": 1e9 * shard.time_garbling(threads) / _LONG_PAIR**2}
+
+        counts = (1, 2)
+        found = self._medians([partial(garble, count) for count in counts])
+        for count, figures in zip(counts, found, strict=True):
+            speedup = found[0]["ns_per_cell"] / figures["ns_per_cell"]
+            case = _case(workload.settings, _LONG_PAIR)
+            yield case | {"threads": count, **figures, "speedup": speedup}
+
+    def transfers(self) -> Iterator[Record]:
+        self._say("OT extension")
+        yield {"transfers": _TRANSFERS} | self._medians([partial(time_extension, _TRANSFERS)])[0]
+
+    def end_to_end(self, links: list[Section], cores: int) -> Iterator[Record]:
+        for metric, length in itertools.product(self._settings, self._selection.lengths):
+            self._say(f"end to end: {metric}, {length:,} symbols")
+            yield from self._side_by_side(metric, length, links, cores)
+
+    def band(self, cores: int) -> Iterator[Record]:
+        self._say("a band against the full matrix")
+        full = self._workload(Settings(), _LONG_PAIR, cores)
+        # As many bytes as the full matrices, so that a shard's set-up weighs the same in both.
+        near = Settings(max_distance=_MITOCHONDRIAL_DISTANCE)
+        megabytes = full.bytes_for_each_query // 10**6
+        workloads = full, Workload.sized(near, _MITOCHONDRION, cores, megabytes)
+        with ExitStack() as stack:
+            found = self._medians([stack.enter_context(job_timer(w, tls=False)) for w in workloads])
+        for workload, figures in zip(workloads, found, strict=True):
+            yield _case(workload.settings, len(workload.queries[0])) | {
+                "max_distance": workload.settings.max_distance,
+                **figures,
+                "times_full_cell": figures["ns_per_cell"] / found[0]["ns_per_cell"],
+            }
+
+    def _side_by_side(
+        self, metric: str, length: int, links: list[Section], cores: int
+    ) -> Iterator[Record]:
+        records: list[Record] = []
+        timers: list[Callable[[], Figures]] = []
+        with ExitStack() as stack:
+            for settings in self._settings[metric]:
+                workload = self._workload(settings, length, cores)
+                for link in links:
+                    records.append(_case(settings, length) | {"link": link.value})
+                    timers.append(stack.enter_context(job_timer(workload, tls=link == Section.TLS)))
+            ours, circuits = len(timers), self._circuits(metric, length)
+            for name, circuit in circuits.items():
+                assert self._peer is not None
+                records.append(records[0] | {"scheme": name, "link": "socket"})
+                timers.append(partial(peer.time_peer, self._peer, circuit, length, cores))
+            found = self._medians(timers)
+        for record, figures in zip(records, found, strict=True):
+            record |= figures
+        for record in records[:ours]:
+            for name, theirs in zip(circuits, found[ours:], strict=True):
+                record[f"times_{name}"] = record["pairs_per_second"] / theirs["pairs_per_second"]
+        yield from records
+
+    def _circuits(self, metric: str, length: int) -> dict[str, str]:
+        """The peer's circuits for a metric, by their names in the report."""
+        if self._peer is None or metric not in peer.CIRCUITS:
+            return {}
+        circuits = {"peer": peer.CIRCUITS[metric]}
+        if metric == "edit" and self._selection.textbook and length <= peer.LONGEST_TEXTBOOK:
+            circuits[peer.TEXTBOOK] = peer.TEXTBOOK
+        return circuits
+
+    def _workload(self, settings: Settings, length: int, queries: int) -> Workload:
+        return Workload.sized(settings, length, queries, self._selection.megabytes)
+
+    def _medians(self, timers: Sequence[Callable[[], Figures]]) -> list[Figures]:
+        return medians(timers, self._selection.runs)
+
+
+def _variants(metric: str, selection: Selection) -> list[Settings]:
+    """The peer knows only ACGT. `edit` also runs on the default alphabet, which has N."""
+    alphabets = ["acgt", "dna"] if metric == "edit" else ["acgt"]
+    # `hamming` is the same under every scheme.
+    schemes = selection.schemes[:1] if metric == "hamming" else selection.schemes
+    return [
+        validate(Settings, {"metric": metric, "alphabet": alphabet, "scheme": scheme}, "bench")
+        for scheme, alphabet in itertools.product(schemes, alphabets)
+    ]
+
+
+def _case(settings: Settings, length: int) -> Record:
+    return {
+        "metric": settings.metric.name,
+        "alphabet": settings.alphabet,
+        "scheme": settings.scheme,
+        "length": length,
+    }
+
+
+def _time_core(workload: Workload) -> Figures:
+    times = OneShard(workload.settings, workload.queries[0], workload.references).time_parties()
+    for reference, score in enumerate(times.scores.tolist()):
+        workload.check(0, reference, score)
+    return {
+        "garble_ns_per_cell": 1e9 * times.garbling_seconds / times.cells,
+        "evaluate_ns_per_cell": 1e9 * times.evaluating_seconds / times.cells,
+        "bytes_per_cell": times.size / times.cells,
+    }

@@ -1,0 +1,37 @@
+"""What to measure. The command line imports this, so it stays light."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+
+class Section(StrEnum):
+    CORE = "core"
+    THREADS = "threads"
+    TRANSFERS = "transfers"
+    GADGETS = "gadgets"
+    TRIAL = "trial"
+    TLS = "tls"
+    BAND = "band"
+
+
+@dataclass(frozen=True)
+class Selection:
+    sections: Sequence[Section] = tuple(Section)
+    metrics: Sequence[str] = ("edit", "weighted")
+    schemes: Sequence[str] = ("compact",)
+    lengths: Sequence[int] = (800,)
+    runs: int = 3
+    # About what each core receives in one run, though never less than one pair.
+    megabytes: int = 400
+    peer: Path | None = None
+    textbook: bool = True
+
+
+FULL = Selection(
+    metrics=("edit", "lcs", "weighted", "needleman-wunsch", "hcs", "hamming"),
+    schemes=("compact", "paper-127", "paper-87"),
+    lengths=(800, 1_600, 2_400, 3_200, 4_000),
+    megabytes=2_000,
+)
