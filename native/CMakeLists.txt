@@ -43,6 +43,9 @@ add_library(veilseq_core STATIC
   src/hamming/hamming.cpp
   src/ot/iknp.cpp
   src/ot/punctured_trees.cpp
+  src/paper/doubts.cpp
+  src/paper/paper.cpp
+  src/paper/rows.cpp
   src/wavefront/band.cpp
   src/wavefront/recurrence.cpp
   src/wavefront/strips.cpp
@@ -76,6 +79,7 @@ if(VEILSEQ_PYTHON)
     bindings/hamming.cpp
     bindings/hashing.cpp
     bindings/module.cpp
+    bindings/paper.cpp
     bindings/transfers.cpp
     bindings/wavefront.cpp)
   target_link_libraries(_native PRIVATE veilseq_core)

@@ -76,6 +76,7 @@ void bind_hashing(nb::module_& module);
 void bind_transfers(nb::module_& module);
 void bind_wavefront(nb::module_& module);
 void bind_compact(nb::module_& module);
+void bind_paper(nb::module_& module);
 void bind_hamming(nb::module_& module);
 
 }  // namespace veilseq::bindings

@@ -7,5 +7,6 @@ NB_MODULE(_native, module) {
   veilseq::bindings::bind_transfers(module);
   veilseq::bindings::bind_wavefront(module);
   veilseq::bindings::bind_compact(module);
+  veilseq::bindings::bind_paper(module);
   veilseq::bindings::bind_hamming(module);
 }

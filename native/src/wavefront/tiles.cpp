@@ -8,14 +8,20 @@ namespace {
 
 // Small enough to fill frames evenly and to keep threads busy.
 constexpr std::uint64_t kTileBytes = std::uint64_t{256} << 10;
-constexpr auto kStripWidth = static_cast<std::int64_t>(kStripBlocks);
+// A tile has at least one step, and must fit in a frame: large gates get narrower strips.
+constexpr std::uint64_t kStepBytes = std::uint64_t{2} << 20U;
 // Bounds the labels that a bundle of very long pairs holds at once.
 constexpr std::int64_t kBundleRows = std::int64_t{1} << 20;
+
+std::int64_t strip_width(RowCosts costs) {
+  const std::uint64_t fitting = kStepBytes / costs.of(1, kBlockCells);
+  return static_cast<std::int64_t>(std::clamp<std::uint64_t>(fitting, 1, kStripBlocks));
+}
 
 }  // namespace
 
 TileCutter::TileCutter(std::vector<Pair> pairs, RowCosts costs)
-    : pairs_(std::move(pairs)), costs_(costs) {}
+    : pairs_(std::move(pairs)), costs_(costs), strip_width_(strip_width(costs)) {}
 
 std::optional<Tile> TileCutter::next() {
   while (bundle_ || start_bundle()) {
@@ -39,7 +45,7 @@ bool TileCutter::start_bundle() {
   for (; next_pair_ < pairs_.size(); ++next_pair_) {
     const Band& band = pairs_[next_pair_].band;
     if (band.empty()) continue;
-    const bool fits = width + band.width() <= kStripWidth && rows + band.rows() <= kBundleRows;
+    const bool fits = width + band.width() <= strip_width_ && rows + band.rows() <= kBundleRows;
     if (!bundle.empty() && !fits) break;
     width += band.width();
     rows += band.rows();
@@ -51,9 +57,9 @@ bool TileCutter::start_bundle() {
   }
   if (bundle.empty()) return false;
   bundle_ = std::make_shared<Bundle>(std::move(bundle));
-  stripe_rows_ = width > kStripWidth ? kStripWidth : rows;
+  stripe_rows_ = width > strip_width_ ? strip_width_ : rows;
   stripes_ = (rows + stripe_rows_ - 1) / stripe_rows_;
-  const auto blocks = static_cast<std::uint64_t>(std::min(width, kStripWidth));
+  const auto blocks = static_cast<std::uint64_t>(std::min(width, strip_width_));
   const std::uint64_t step_bytes = costs_.of(blocks, blocks * kBlockCells);
   tile_steps_ = static_cast<std::int64_t>(std::max<std::uint64_t>(1, kTileBytes / step_bytes));
   wave_ = first_open_stripe_ = next_stripe_ = 0;

@@ -64,6 +64,7 @@ class TileCutter {
 
   std::vector<Pair> pairs_;
   RowCosts costs_;
+  std::int64_t strip_width_;
   std::size_t next_pair_ = 0;
 
   std::shared_ptr<Bundle> bundle_;
