@@ -23,6 +23,41 @@ $(UV):
 		--reinstall-package veilseq --config-setting build-dir=build/python --editable .
 	touch $@
 
+.PHONY: demo test test-python test-install lint format generate
+demo: setup
+	$(BIN)/veilseq run configs/demo.yaml
+	$(BIN)/veilseq export results/demo --format edges
+
+test: test-native test-python
+
+test-python: setup
+	$(BIN)/pytest $(PYTEST_FLAGS)
+
+# Builds and installs the committed tree twice: as a wheel, and from its git URL.
+test-install: setup
+	$(BIN)/pytest tests/install $(PYTEST_FLAGS)
+
+CPP_FILES = $(shell find native -name '*.cpp' -o -name '*.h')
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dependencies
+	$(BIN)/ruff check --fix --exit-zero
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CPP_FILES)
+
+# After a change to the .proto or to the bindings.
+generate: setup
+	$(BIN)/python -m grpc_tools.protoc -Iworkers --python_out=workers --pyi_out=workers \
+		workers/veilseq_workers/protocol/veilseq.proto
+	$(BIN)/python -m nanobind.stubgen --quiet --module veilseq_workers._native \
+		--output-file workers/veilseq_workers/_native.pyi
+
 # The tests get a network of their own, with loopback only.
 .PHONY: test-k8s
 test-k8s: setup

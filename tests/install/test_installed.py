@@ -1,0 +1,43 @@
+"""Installed outside the checkout, veilseq runs a job."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.command_line import ROOT
+from support.in_process import write_fasta
+
+UV = Path(sys.executable).with_name("uv")
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def wheel(folder):
+    """By way of the source distribution, so that it too is shown to be whole."""
+    run(UV, "build", "--python", sys.executable, "--out-dir", folder / "dist", ROOT, cwd=folder)
+    return next(folder.glob("dist/*.whl"))
+
+
+def git_url(folder):
+    return f"veilseq @ git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, git_url])
+def test_an_installed_copy_runs_a_job_and_reports_on_it(tmp_path, source):
+    run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+    run(UV, "pip", "install", "--python", "env/bin/python", source(tmp_path), cwd=tmp_path)
+    write_fasta(tmp_path / "q.fasta", ["GATTACA"], "q")
+    write_fasta(tmp_path / "r.fasta", ["GATACA", "CCCCCCC"], "r")
+    veilseq = tmp_path / "env/bin/veilseq"
+    run(veilseq, "run", "--queries", "q.fasta", "--references", "r.fasta", cwd=tmp_path)
+    matrix = run(veilseq, "export", "results", "--format", "matrix", cwd=tmp_path)
+    assert matrix.splitlines()[1] == "q0\t1\t6"
+    run(veilseq, "report", "results", "-o", "report.html", cwd=tmp_path)
+    where = run("env/bin/python", "-c", "import veilseq; print(veilseq.__file__)", cwd=tmp_path)
+    assert where.startswith(str(tmp_path))
