@@ -1,0 +1,142 @@
+"""Large jobs on made-up sequences. Each prints JSON, and checks a sample of its answers.
+
+`seconds` is all that a user waits for. `task_seconds`, and the rates, leave out starting Ray and
+the holder.
+"""
+
+import json
+import math
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+from memory import peak_memory
+
+from veilseq.bench.hardware import describe_hardware
+from veilseq.bench.jobs import Stopwatch
+from veilseq.bench.rounds import throughput
+from veilseq.bench.served import served
+from veilseq.bench.workload import Workload
+from veilseq.downstream import Asking, ask
+from veilseq.driver import run_job
+from veilseq.results import ResultSet
+from veilseq_workers.errors import VeilseqError
+from veilseq_workers.metrics import Hamming
+from veilseq_workers.settings import Settings
+
+_MITOCHONDRION = 16_569
+_SAMPLE = 500
+
+app = typer.Typer(help=__doc__, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.command()
+def short_pairs(pairs: int = 1_000_000, stored: bool = False) -> None:
+    """50 symbols with max_distance 4. With --stored: reveal none, and then threshold 2."""
+    queries = math.isqrt(pairs)
+    settings = Settings(max_distance=4, reveal="none" if stored else "score")
+    workload = Workload.random(settings, 50, queries, pairs // queries)
+    with _benchmark(workload) as (report, job):
+        report["run"] = _measure(partial(run_job, job), workload)
+        if stored:
+            asked = Settings(max_distance=2, reveal="match")
+
+            def threshold(watch: Stopwatch) -> ResultSet:
+                asking = Asking(job["output"], job["output"].with_name("asked"), watch, None, None)
+                return ask(
+                    asking, "threshold", asked.model_dump(include={"reveal", "max_distance"})
+                )
+
+            answers = Workload(asked, workload.queries, workload.references)
+            report["threshold"] = _measure(threshold, answers)
+
+
+@app.command()
+def hamming(queries: int = 100, references: int = 1_000, length: int = 30_000) -> None:
+    """SNP distances of aligned genomes. A cell is a site."""
+    workload = Workload.random(Settings(metric=Hamming()), length, queries, references)
+    with _benchmark(workload) as (report, job):
+        report["run"] = _measure(partial(run_job, job), workload)
+
+
+@app.command()
+def long_pair(length: int = _MITOCHONDRION, threads: int = 1) -> None:
+    """The edit distance of one pair, with no band."""
+    workload = Workload.random(Settings(), length, 1, 1)
+    with _benchmark(workload) as (report, job):
+        report["run"] = _measure(partial(run_job, job | {"threads": threads}), workload)
+
+
+@app.command()
+def latency(queries: int = 8, references: int = 8, length: int = _MITOCHONDRION) -> None:
+    """Near genomes against `veilseq serve`, through a relay with 0 and 40 ms of round trip."""
+    sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
+    from support.relay import Relay  # type: ignore[import-not-found]
+
+    workload = Workload.random(Settings(max_distance=120), length, queries, references)
+    with _benchmark(workload) as (report, job):
+        folder, dataset = job["output"].parent, job.pop("references")
+        with served(folder, dataset, workload.settings) as peer:
+            for milliseconds in (0, 40):
+                name = f"round_trip_{milliseconds}_ms"
+                with Relay(peer.address, delay=milliseconds / 2_000) as relay:
+                    far = peer.model_copy(update={"address": relay.address})
+                    relayed = job | {"peer": far, "output": folder / name}
+                    report[name] = _measure(partial(run_job, relayed), workload)
+
+
+@contextmanager
+def _benchmark(workload: Workload) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """A report, which is printed at the end, and the workload as a trial's job."""
+    report = {"hardware": describe_hardware()}
+    with tempfile.TemporaryDirectory(prefix="veilseq-") as name:
+        queries, references = workload.write(Path(name))
+        files = {"queries": queries, "references": references, "output": Path(name, "results")}
+        yield report, workload.settings.model_dump() | files
+    print(json.dumps(report, indent=2))
+
+
+def _measure(job: Callable[[Stopwatch], ResultSet], workload: Workload) -> dict[str, Any]:
+    watch = Stopwatch()
+    with peak_memory() as peaks:
+        began = time.perf_counter()
+        results = job(watch)
+        seconds = time.perf_counter() - began
+    manifest = results.manifest
+    pairs, cells = manifest["pairs"], manifest["cells"]
+    size = manifest["bytes_to_querier"] + manifest["bytes_to_holder"]
+    return {
+        **{key: manifest[key] for key in ("pairs", "cells", "bytes_to_querier", "bytes_to_holder")},
+        "seconds": seconds,
+        "task_seconds": watch.seconds,
+        # A question on stored labels has no cells.
+        **(throughput(pairs, cells, size, watch.seconds) if cells else {}),
+        "peak_rss_mb": peaks,
+        "answers_checked": _check_sample(results, workload),
+    }
+
+
+def _check_sample(results: ResultSet, workload: Workload) -> int:
+    if len(results) != workload.pairs:
+        raise VeilseqError(f"{len(results):,} rows came back for {workload.pairs:,} pairs")
+    if workload.settings.reveal == "none":
+        return 0
+    chosen = np.random.default_rng(0).permutation(workload.pairs)[:_SAMPLE]
+    for row in results.to_arrow().take(chosen).to_pylist():
+        pair = int(row["query_id"]), int(row["reference_id"])
+        if workload.settings.reveal == "score":
+            workload.check(*pair, row["score"])
+        elif row["is_match"] != (workload.score(*pair) is not None):
+            raise VeilseqError(f"is_match is wrong for the pair {pair}")
+    return len(chosen)
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,58 @@
+"""Turns one party's Parquet label parts into the flat, private file that stored_labels.h reads.
+
+Prints each part's attempt and its number of pairs. The other party needs the same attempts.
+"""
+
+import argparse
+import hashlib
+import os
+import struct
+import sys
+from pathlib import Path
+
+from veilseq_workers.errors import InputError, VeilseqError
+from veilseq_workers.parts import PartRecord, read_labels
+from veilseq_workers.protocol.questions import StoredScores
+from veilseq_workers.storage import Folder
+
+# PartHeader of stored_labels.h.
+_HEADER = struct.Struct("<8sIHH32s16s")
+
+
+def flatten(paths: list[Path], output: Path) -> None:
+    parts = [read_labels(Folder(str(path.absolute().parent)), path.name) for path in paths]
+    parts.sort(key=lambda part: part[0].shard)
+    if len({record.job_id for record, _ in parts}) > 1:
+        raise InputError("the parts are of different jobs")
+    if len({record.shard for record, _ in parts}) < len(parts):
+        raise InputError("a shard is there twice; give only the attempts that the querier has")
+    # The holder's file has the offsets, which decode every score.
+    with os.fdopen(os.open(output, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        for record, scores in parts:
+            assert record.labels is not None
+            file.write(_header(record, scores) + scores.labels.swapaxes(0, 1).tobytes())
+            print(record.labels.attempt, record.pairs, sep="\t")
+
+
+def _header(record: PartRecord, scores: StoredScores) -> bytes:
+    shared = record.model_dump_json(include={"job_id", "shard", "labels"})
+    return _HEADER.pack(
+        b"veilseq1",
+        scores.offset is not None,
+        len(scores.labels),
+        record.pairs,
+        hashlib.sha256(shared.encode()).digest(),
+        b"" if scores.offset is None else scores.offset.tobytes(),
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", type=Path, nargs="+", metavar="PART.parquet")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="a new file")
+    arguments = parser.parse_args()
+    try:
+        flatten(arguments.parts, arguments.output)
+    except (VeilseqError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(InputError.exit_status)

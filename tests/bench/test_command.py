@@ -1,0 +1,72 @@
+"""What `veilseq bench` reports, on tiny workloads. No test here depends on how fast it is."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from veilseq.bench import sections
+from veilseq.bench.peer import time_peer
+from veilseq.bench.selection import Section, Selection
+from veilseq.bench.table import render
+from veilseq_workers.errors import VeilseqError
+
+TINY = ["--runs=1", "--length=200", "--megabytes=1"]
+
+
+def bench(*flags):
+    command = [sys.executable, "-m", "veilseq", "bench", *TINY, *flags]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def script(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_whole_jobs_are_set_against_the_peer_with_and_without_tls(tmp_path):
+    peer = script(tmp_path / "peer", """echo '{"seconds": 4, "bytes": 3840000}'""")
+    done = bench("--section=trial", "--section=tls", "--metric=lcs", f"--peer={peer}", "--json")
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    trial, tls, theirs = report["end_to_end"]
+    assert (trial["link"], tls["link"], theirs["scheme"]) == ("trial", "tls", "peer")
+    assert theirs["pairs_per_second"] == report["hardware"]["cores"] / 4
+    assert theirs["bytes_per_cell"] == 96
+    for ours in (trial, tls):
+        assert ours["times_peer"] == pytest.approx(theirs["ns_per_cell"] / ours["ns_per_cell"])
+        assert 48 < ours["bytes_per_cell"] < 96
+
+
+def test_the_other_sections_fill_their_tables(monkeypatch):
+    monkeypatch.setattr(sections, "_LONG_PAIR", 400)
+    monkeypatch.setattr(sections, "_MITOCHONDRION", 1_000)
+    chosen = set(Section) - {Section.TRIAL, Section.TLS}
+    selection = Selection(chosen, metrics=["edit", "hamming"], lengths=[200], runs=1, megabytes=1)
+    report = sections.run_bench(selection, print)
+    cases = [(record["metric"], record["alphabet"]) for record in report["core"]]
+    assert cases == [("edit", "acgt"), ("edit", "dna"), ("hamming", "acgt")]
+    assert [record["threads"] for record in report["threads"]] == [1, 2]
+    assert report["transfers"][0]["bytes"] == pytest.approx(16, rel=0.01)
+    assert [record["max_distance"] for record in report["band"]] == [None, 120]
+    text = render(report)
+    assert all(heading in text for heading in ("garble ns/cell", "speedup", "times full cell"))
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [("--metric=edti", "edit"), ("--scheme=fast", "compact"), ("--peer=absent", "not a program")],
+)
+def test_a_bad_flag_is_refused_before_anything_is_measured(flag, cause):
+    done = bench(flag)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("error:")
+    assert cause in done.stderr
+
+
+def test_a_peer_that_fails_its_own_check_gives_no_figure(tmp_path):
+    peer = script(tmp_path / "peer", "echo wrong score >&2; exit 1")
+    with pytest.raises(VeilseqError, match="wrong score"):
+        time_peer(peer, "edit", 10, cores=2)
