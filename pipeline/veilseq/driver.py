@@ -62,8 +62,8 @@ class _Run:
         output, plan = self._output, self._plan
         if output.is_complete:
             return
-        if advice := plan.advice():
-            self._reporter.warn(advice)
+        for warning in plan.warnings():
+            self._reporter.warn(warning)
         with output.running(_sequences_table(self._queries, plan), **self._manifest_keys()):
             done = output.finished(output.destination)
             with ray_session(self._job.ray.address):

@@ -65,6 +65,15 @@ class Plan:
             groups, traffic = groups + 1, traffic + questions.cost(question, shards, label_bits)
         return groups, traffic
 
+    def warnings(self) -> Iterator[str]:
+        if self.context.settings.scheme == "paper-87":
+            yield (
+                "paper-87 is for reproducing the paper only: its 88-bit labels are too short to "
+                "protect real sequences; use compact"
+            )
+        if advice := self.advice():
+            yield advice
+
     def advice(self) -> str | None:
         """A warning, if a threshold would make a large job far cheaper."""
         comparison = self.grid.comparison
@@ -149,8 +158,8 @@ def plan_job(source: JobSource, reporter: Reporter) -> dict[str, Any]:
     with private_scratch() as store, link_to_holder(job, str(store)) as link:
         report_notes(reporter, "references", link.notes)
         plan = shake_hands(job, queries, link, entropy.random_bytes(16).hex(), job.shard_bytes)
-    if advice := plan.advice():
-        reporter.warn(advice)
+    for warning in plan.warnings():
+        reporter.warn(warning)
 
     comparison = plan.grid.comparison
     most = least = Traffic()

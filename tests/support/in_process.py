@@ -20,7 +20,7 @@ from veilseq_workers.protocol.wire import HEADER, Kind
 from veilseq_workers.querier.connection import Endpoint
 from veilseq_workers.storage import Folder
 
-SCHEMES = ["compact"]
+SCHEMES = ["compact", "paper-127", "paper-87"]
 
 TO_HOLDER, TO_QUERIER = "to holder", "to querier"
 _STUCK_SECONDS = 120

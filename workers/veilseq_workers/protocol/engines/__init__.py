@@ -3,9 +3,14 @@
 from veilseq_workers.protocol.engines.base import Engine
 from veilseq_workers.protocol.engines.compact import CompactEngine
 from veilseq_workers.protocol.engines.hamming import HammingEngine
+from veilseq_workers.protocol.engines.paper import PaperEngine
 from veilseq_workers.settings import Settings
 
-_SCHEMES: dict[str, type[Engine]] = {"compact": CompactEngine}
+_SCHEMES: dict[str, type[Engine]] = {
+    "compact": CompactEngine,
+    "paper-127": PaperEngine,
+    "paper-87": PaperEngine,
+}
 
 
 def engine_for(settings: Settings) -> type[Engine]:
