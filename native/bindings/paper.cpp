@@ -43,9 +43,9 @@ BlocksOut reduce(const Field& field, const BlocksIn& in) {
 
 std::pair<BlocksOut, BlocksOut> garble_gadget(KeyCounter& counter, const Field& field,
                                               const BlockIn& delta, const BlockIn& seed,
-                                              const BlocksIn& wires, std::int64_t lowest,
+                                              const BlocksIn& wires,
                                               const Input<std::int64_t>& outputs) {
-  const Projection projection = {.lowest = lowest,
+  const Projection projection = {.lowest = 0,
                                  .outputs = {items(outputs).begin(), items(outputs).end()}};
   const BlocksOut out = copy_of(blocks(wires));
   const BlocksOut rows = new_blocks(wires.shape(0) * outputs.size() * field.row_blocks());
@@ -147,7 +147,7 @@ void bind_paper(nb::module_& module) {
       "field"_a, "recurrence"_a, "queries"_a, "doubts"_a, nb::keep_alive<0, 4>());
 
   module.def("garble_gadget", &garble_gadget, "counter"_a, "field"_a, "delta"_a, "seed"_a,
-             "wires"_a, "lowest"_a, "outputs"_a, "The outputs' zero labels, and the rows.");
+             "wires"_a, "outputs"_a, "The outputs' zero labels, and the rows.");
   module.def("evaluate_gadget", &evaluate_gadget, "counter"_a, "field"_a, "doubts"_a, "wires"_a,
              "values"_a, "rows"_a);
   module.def("garble_shares", &garble_shares, "counter"_a, "field"_a, "delta"_a, "seed"_a,

@@ -55,6 +55,8 @@ class PrimeLabels:
     def __init__(self, party: Party, field: _native.PrimeField) -> None:
         self.party = party
         self.field = field
+        self.prime: int = 2**field.bits - field.gap
+        self.row_bytes = field.row_blocks * BLOCK_BYTES
         self.doubts = _native.Doubts(field)
         self.delta: Blocks | None = None
         if isinstance(party, Garbler):
@@ -65,7 +67,7 @@ class PrimeLabels:
 
         No value exceeds its `largest`, unless rows were damaged.
         """
-        small = (largest + 1) * self._row_bytes <= _modular_bytes(self.field.bits)
+        small = (largest + 1) * self.row_bytes <= _modular_bytes(self.field.bits)
         word = self.party.number(np.zeros_like(largest), width + 1)
         if small.any():
             word[:width, small] = self.by_shares(labels[small], largest[small], width)
@@ -79,7 +81,7 @@ class PrimeLabels:
         """A row for each possible value gives the querier that value under the holder's mask."""
         values = (largest + 1).astype(np.uint32)
         # Whole tables, about a frame at a time.
-        frames = np.cumsum(values, dtype=np.int64) * self._row_bytes // limits.FRAME_BYTES
+        frames = np.cumsum(values, dtype=np.int64) * self.row_bytes // limits.FRAME_BYTES
         cuts = [0, *np.flatnonzero(np.diff(frames)) + 1, len(values)]
         shares = [
             self._shares(labels[a:b], values[a:b], width) for a, b in itertools.pairwise(cuts)
@@ -92,17 +94,16 @@ class PrimeLabels:
 
         The holder supplies each `2^i / delta`, so the product is a sum with one reduction.
         """
-        party, bits = self.party, self.field.bits
+        party, bits, prime = self.party, self.field.bits, self.prime
         powers = np.zeros((bits, bits, 1), dtype=np.bool_)
         own = np.zeros((bits, len(labels)), dtype=np.bool_)
         if self.delta is not None:
-            prime = 2**bits - self.field.gap
-            inverse = pow(_integers(self.delta)[0], -1, prime)
+            inverse = pow(as_integers(self.delta)[0], -1, prime)
             powers = _bits([(inverse << i) % prime for i in range(bits)], bits)[..., None]
-            own = _bits([-zero * inverse % prime for zero in _integers(labels)], bits)
+            own = _bits([-zero * inverse % prime for zero in as_integers(labels)], bits)
         elif isinstance(party, Evaluator):
             # No gate follows to settle a false tag. The wrong candidate gives a value too wide.
-            own = _bits(_integers(self._candidates(labels)[0]), bits)
+            own = _bits(as_integers(self._candidates(labels)[0]), bits)
         start, active = party.inputs(own)
         # The holder's bits need no message, like a constant's, and are as hidden as any input.
         factors = party.constant(powers)
@@ -113,10 +114,6 @@ class PrimeLabels:
             sums.append(_sum(party, party.and_(active[:, some], factors)))
         total = np.concatenate(sums, axis=1)
         return self._modulo_prime(_sum_of_two(party, total, start))
-
-    @property
-    def _row_bytes(self) -> int:
-        return self.field.row_blocks * BLOCK_BYTES
 
     def _candidates(self, labels: Blocks) -> Blocks:
         with reporting_damage():
@@ -177,7 +174,7 @@ def _sum(party: Party, terms: Word) -> Word:
     return terms[:, 0]
 
 
-def _integers(blocks: Blocks) -> list[int]:
+def as_integers(blocks: Blocks) -> list[int]:
     return [low | high << 64 for low, high in flat(blocks).tolist()]
 
 
