@@ -20,6 +20,12 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from support.control_plane import REPOSITORY, tool
 
 _SYSTEM = ["/usr", "/bin", "/lib", "/lib64", "/sys", "/etc/ld.so.cache", "/etc/alternatives"]
+# On a shared loopback, a worker would race the head for these ports.
+_WORKER_AGENT_PORT = 20000
+_WORKER_PORTS = (
+    f" --dashboard-agent-listen-port={_WORKER_AGENT_PORT} --metrics-export-port=20001"
+    " --min-worker-port=20002 --max-worker-port=20999"
+)
 _POD_BIN = Path(__file__).with_name("pod_bin")
 _SOURCES = [REPOSITORY / "pipeline", REPOSITORY / "workers", _POD_BIN]
 _IMAGE = [*_SYSTEM, sys.base_prefix, sys.prefix, *_SOURCES]
@@ -39,7 +45,9 @@ class Container:
         ]
         if "ray start" in command[-1]:
             _refuse_talkative_ray(environment, spec, volumes)
-        if re.search(r"ray start +--address", command[-1]):
+        self._is_worker = bool(re.search(r"ray start +--address", command[-1]))
+        if self._is_worker:
+            command[-1] += _WORKER_PORTS
             environment["PATH"] = f"{_POD_BIN}:{environment['PATH']}"
         self._process = subprocess.Popen(
             _sandbox(plane, pod, spec, volumes) + command,
@@ -66,7 +74,8 @@ class Container:
             return True
         with suppress(OSError, grpc.RpcError):
             if get := probe.get("httpGet"):
-                url = f"http://127.0.0.1:{get['port']}/{get['path'].lstrip('/')}"
+                port = _WORKER_AGENT_PORT if self._is_worker else get["port"]
+                url = f"http://127.0.0.1:{port}/{get['path'].lstrip('/')}"
                 with build_opener(ProxyHandler({})).open(url, timeout=2):
                     return True
             address, direct = f"127.0.0.1:{probe['grpc']['port']}", [("grpc.enable_http_proxy", 0)]
