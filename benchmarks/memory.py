@@ -46,7 +46,7 @@ def peak_memory() -> Iterator[dict[str, list[int]]]:
 
 
 def _role(command: list[str]) -> str:
-    if command[0].startswith("ray::"):
+    if command[0].startswith("ray::") and "Agent" not in command[0]:
         return "workers"
     if "veilseq_workers.holder.trial" in command or "serve" in command:
         return "holder"

@@ -52,7 +52,9 @@ def test_the_other_sections_fill_their_tables(monkeypatch):
     assert report["transfers"][0]["bytes"] == pytest.approx(16, rel=0.01)
     assert [record["max_distance"] for record in report["band"]] == [None, 120]
     text = render(report)
-    assert all(heading in text for heading in ("garble ns/cell", "speedup", "times full cell"))
+    assert all(
+        heading in text for heading in ("garble ns/cell", "speedup", "minimum", "times full cell")
+    )
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
+from statistics import median
 from typing import Any
 
 from veilseq.bench import peer
@@ -12,6 +13,7 @@ from veilseq.bench.jobs import job_timer, warm_ray
 from veilseq.bench.rounds import Figures, medians
 from veilseq.bench.selection import Section, Selection
 from veilseq.bench.workload import Workload
+from veilseq_workers.benchmarks.gadgets import measure_gadgets
 from veilseq_workers.benchmarks.matrices import OneShard
 from veilseq_workers.benchmarks.transfers import time_extension
 from veilseq_workers.models import validate
@@ -34,6 +36,7 @@ def run_bench(selection: Selection, say: Callable[[str], None]) -> dict[str, Any
         Section.CORE: bench.core,
         Section.THREADS: bench.threads,
         Section.TRANSFERS: bench.transfers,
+        Section.GADGETS: bench.gadgets,
     }
     for section, measure in in_process.items():
         if section in wanted:
@@ -83,7 +86,14 @@ class _Bench:
         self._say("OT extension")
         yield {"transfers": _TRANSFERS} | self._medians([partial(time_extension, _TRANSFERS)])[0]
 
-    def end_to_end(self, links: list[Section], cores: int) -> Iterator[Record]:
+    def gadgets(self) -> Iterator[Record]:
+        self._say("gadgets and conversions")
+        rounds: list[list[Record]] = [measure_gadgets() for _ in range(self._selection.runs)]
+        for repeats in zip(*rounds, strict=True):
+            times = [key for key in repeats[0] if key.endswith("_ns")]
+            yield repeats[0] | {key: median(record[key] for record in repeats) for key in times}
+
+    def end_to_end(self, links: Sequence[Section], cores: int) -> Iterator[Record]:
         for metric, length in itertools.product(self._settings, self._selection.lengths):
             self._say(f"end to end: {metric}, {length:,} symbols")
             yield from self._side_by_side(metric, length, links, cores)
@@ -105,7 +115,7 @@ class _Bench:
             }
 
     def _side_by_side(
-        self, metric: str, length: int, links: list[Section], cores: int
+        self, metric: str, length: int, links: Sequence[Section], cores: int
     ) -> Iterator[Record]:
         records: list[Record] = []
         timers: list[Callable[[], Figures]] = []

@@ -7,7 +7,7 @@ _TITLES = {
     "core": "Garbling and evaluating: CPU time on one core, with no network",
     "threads": "Garbling one pair on threads: wall time",
     "transfers": "OT extension: CPU time and bytes for each transfer",
-    "gadgets": "Gadgets and conversions",
+    "gadgets": "The paper's gadgets and conversions: CPU time and bytes for each use",
     "end_to_end": "End to end: wall time on all cores, without start-up",
     "band": "A band against the full matrix: end to end, in a trial",
 }
