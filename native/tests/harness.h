@@ -33,7 +33,7 @@ class Random {
     const std::uint64_t low = engine_();
     return Block::of(low, engine_());
   }
-  Block odd_block() { return (2 * block()) + Block::of(1, below(2)); }
+  Block odd_block() { return {block().lanes | Block::Lanes{1, 0}}; }
   std::vector<Block> blocks(std::size_t count) {
     std::vector<Block> result(count);
     for (Block& each : result) each = block();

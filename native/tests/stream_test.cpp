@@ -31,7 +31,7 @@ void run_stream(TwoParties& parties, Schedule garbling, Schedule evaluating) {
 
 // A change of this digest is a change of the protocol, and needs a new protocol version.
 TEST(the_bytes_are_the_same_for_all_instruction_sets_threads_and_frames_at_once) {
-  constexpr std::uint64_t kDigest = 0x6f088c5a6d00f42e;
+  constexpr std::uint64_t kDigest = 0xa958542c1f075e55;
   for (const Kernels* kernels : supported_kernels()) {
     for (const Schedule schedule : {Schedule{1, 1}, {1, 3}, {2, 2}, {3, 100}}) {
       TwoParties parties(1, *kernels);
