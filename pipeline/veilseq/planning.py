@@ -60,9 +60,8 @@ class Plan:
         groups, traffic = 0, Traffic()
         for _, layouts in groupby(self.layouts(), lambda layout: layout.shard.group):
             shards = [layout.shard for layout in layouts]
-            size = len(shards[0].query_numbers)
-            question = questions.Question(settings, settings, size, len(self.catalog.ids))
-            groups, traffic = groups + 1, traffic + questions.cost(question, shards, label_bits)
+            question = questions.Question(settings, settings, shards, len(self.catalog.ids))
+            groups, traffic = groups + 1, traffic + questions.cost(question, label_bits)
         return groups, traffic
 
     def warnings(self) -> Iterator[str]:

@@ -323,6 +323,25 @@ class TestWhoCanDecode:
             parties.run([QUERY], max_distance=5, reveal_to="both")
         assert decoded and parties.streams[-1][-1].direction == TO_HOLDER
 
+    def test_a_widening_band_leaves_the_holder_every_score_that_the_querier_has(self, tmp_path):
+        class Gate(OpenGate):
+            def admit(self, client, request, ticket, pairs, size, attempt):
+                if pairs == 0:
+                    raise self.refuse(client, "no second round")
+
+        parties = Parties(tmp_path, ["A" * 130, "C" * 130], gate=Gate())
+        with pytest.raises(veilseq.RefusedError):
+            parties.run(["A" * 127], reveal_to="both")
+        kept = pq.read_table(next(parties.store.glob("results/lab/*/pairs")))
+        assert (kept["reference_id"].to_pylist(), kept["score"].to_pylist()) == (["r0"], [3])
+
+    @pytest.mark.parametrize("alphabet", ["protein", {"symbols": "ACGTN"}], ids=str)
+    def test_no_alphabet_brings_back_a_reference_that_was_left_out(self, tmp_path, alphabet):
+        parties = Parties(tmp_path, [QUERY, "ACNNNNNN"], max_ambiguous=0.05)
+        assert parties.run([QUERY]).reference_ids == ["r0"]
+        with pytest.raises(veilseq.RefusedError):
+            parties.run([QUERY], alphabet=alphabet)
+
     def test_nothing_is_garbled_before_the_gate_admits_the_shard(self, tmp_path):
         class Gate(OpenGate):
             def admit(self, client, request, ticket, pairs, size, attempt):

@@ -19,6 +19,8 @@ MAX_PROJECTION_VALUES = 256
 
 MAX_SHARD_PAIRS = 8_192
 MAX_SHARD_QUERIES = 256
+# The queries of a group times k. Only a very uneven pair list comes near it.
+MAX_GROUP_CANDIDATES = 32_768
 # Query symbols times lookup columns. Each costs about 100 bytes of keys while a shard runs.
 MAX_SHARD_TRANSFERS = 4_100_000
 MAX_SHARD_REFERENCE_SYMBOLS = 64_000_000

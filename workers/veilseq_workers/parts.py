@@ -56,17 +56,6 @@ class LabelRecord(BaseModel):
             listed=None if shard.listed is None else shard.listed.tolist(),
         )
 
-    def shard(self, number: int) -> Shard:
-        return Shard(
-            number,
-            self.group,
-            np.array(self.query_numbers),
-            np.array(self.query_lengths),
-            self.first_reference,
-            self.end_reference,
-            None if self.listed is None else np.array(self.listed),
-        )
-
 
 class HolderRecord(BaseModel):
     """What only the holder keeps beside its zero labels."""
@@ -86,6 +75,19 @@ class PartRecord(BaseModel):
     traffic: Traffic = Field(default_factory=Traffic)
     labels: LabelRecord | None = None
     holder: HolderRecord | None = None
+
+    def stored_shard(self) -> Shard:
+        labels = self.labels
+        assert labels is not None
+        return Shard(
+            self.shard,
+            labels.group,
+            np.array(labels.query_numbers),
+            np.array(labels.query_lengths),
+            labels.first_reference,
+            labels.end_reference,
+            None if labels.listed is None else np.array(labels.listed),
+        )
 
 
 def labels_table(
@@ -135,9 +137,7 @@ def read_labels(folder: Folder, name: str) -> tuple[PartRecord, StoredScores]:
         if record.labels is None or not intact:
             raise ValueError("the checksum does not match")
         labels = as_blocks(_label_bytes(table)).reshape(record.pairs, record.labels.label_bits, 2)
-    rows = PartRows(
-        *record.labels.shard(record.shard).pairs(), table["reference_id"].combine_chunks()
-    )
+    rows = PartRows(*record.stored_shard().pairs(), table["reference_id"].combine_chunks())
     offset = None if record.holder is None else as_blocks(bytes.fromhex(record.holder.offset))[0]
     return record, StoredScores(rows, labels.swapaxes(0, 1), offset)
 

@@ -11,7 +11,7 @@ from veilseq_workers.benchmarks.parties import run_parties
 from veilseq_workers.protocol import entropy
 from veilseq_workers.protocol.blocks import Integers
 from veilseq_workers.protocol.channel import Channel
-from veilseq_workers.protocol.compare import compare
+from veilseq_workers.protocol.compare import Bookkeeper, compare
 from veilseq_workers.protocol.comparison import Comparison
 from veilseq_workers.protocol.evaluator import Evaluator
 from veilseq_workers.protocol.garbler import Garbler
@@ -64,7 +64,8 @@ class OneShard:
         else:
             own = self._query
             rows, _ = transfer_queries(party, own, querier_key=key)
-        return compare(party, self._comparison, self._layout, own, rows).values, party.cells
+        outcome = compare(party, self._comparison, self._layout, own, rows, Bookkeeper())
+        return outcome.values, party.cells
 
 
 class _RowsEnded(Exception):

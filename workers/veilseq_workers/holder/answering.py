@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import pyarrow as pa
 
+from veilseq_workers import limits
 from veilseq_workers.errors import InputError, ProtocolError
 from veilseq_workers.holder.session import Session
 from veilseq_workers.parts import LabelRecord, PartRecord
@@ -32,15 +33,16 @@ def serve_ask(session: Session) -> None:
     validation.check_ask_ids(ask, settings, len(stored.query_numbers))
     if circuit is not None and circuit.input_bits < stored.label_bits:
         raise session.refusal("the circuit's input is narrower than the stored scores")
-    question = Question(
-        settings, stored.settings, len(stored.query_numbers), stored.references, circuit
-    )
+    shards = [record.stored_shard() for record in records]
+    question = Question(settings, stored.settings, shards, stored.references, circuit)
+    if question.group_size * question.k > limits.MAX_GROUP_CANDIDATES:
+        most = limits.MAX_GROUP_CANDIDATES // question.group_size
+        raise session.refusal(f"with groups of this many queries, k may be at most {most}")
 
     ticket = session.ticket(session.wire.digest())
     # The pairs of a `count` or `nearest` job were charged when they were compared.
     pairs = 0 if request.command == "run" else sum(record.pairs for record in records)
-    shards = (r.labels.shard(r.shard) for r in records if r.labels is not None)
-    session.admit(ticket, pairs, questions.cost(question, shards, stored.label_bits).total_bytes)
+    session.admit(ticket, pairs, questions.cost(question, stored.label_bits).total_bytes)
 
     seen: list[PartRows] = []
 
@@ -54,7 +56,7 @@ def serve_ask(session: Session) -> None:
     values = questions.answer(session.accept(), question, load())
     if values is not None:
         table = answer_table(question, pa.array(list(ask.query_ids), pa.string()), seen, values)
-        session.store.put_results(client, request.job_id, ask.shard, ticket, table)
+        session.keep(ask.shard, ticket, table)
 
 
 def _receive_circuit(session: Session) -> BristolCircuit:

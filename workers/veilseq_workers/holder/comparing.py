@@ -1,7 +1,9 @@
 """The holder's side of the handshake, and of one shard."""
 
 import time
+from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from veilseq_workers import parts
@@ -10,9 +12,11 @@ from veilseq_workers.holder.session import Session
 from veilseq_workers.protocol import validation
 from veilseq_workers.protocol import veilseq_pb2 as pb
 from veilseq_workers.protocol.answers import pairs_table
-from veilseq_workers.protocol.compare import compare, cost
+from veilseq_workers.protocol.blocks import Integers
+from veilseq_workers.protocol.compare import Bookkeeper, compare, cost
 from veilseq_workers.protocol.comparison import Comparison
 from veilseq_workers.protocol.inputs import Own, transfer_queries
+from veilseq_workers.protocol.shard import Shard
 
 
 def serve_describe(session: Session, references: References) -> None:
@@ -53,30 +57,17 @@ def serve_compare(session: Session, references: References) -> None:
     own = Own.references(comparison, layout, references.sequences(shard.references()))
     key = session.store.secret.mac("fingerprint", client, request.job_id, str(shard.group))
     rows, fingerprint = transfer_queries(party, own, holder_key=key)
-    ticket = session.ticket(request_digest, fingerprint)
-    session.admit(ticket, len(shard), cost(comparison, layout, most=False).total_bytes)
+    books = _Books(session, references, shard, request_digest + fingerprint)
+    session.admit(books.ticket(0), len(shard), cost(comparison, layout, most=False).total_bytes)
 
-    def admit_round(number: int, size: int) -> None:
-        session.admit(session.ticket(request_digest, fingerprint, b"%d" % number), 0, size)
-
-    outcome = compare(party, comparison, layout, own, rows, admit_round)
-    if outcome.values is None and outcome.labels is None:
-        return
-
-    queries, numbers = shard.pairs()
-    names = list(message.query_ids) or [f"query-{number}" for number in shard.query_numbers]
-    query_ids = pa.array(names, pa.string()).take(queries)
-    reference_ids = pa.array([references.ids[number] for number in numbers], pa.string())
-    if outcome.values is not None:
-        table = pairs_table(request.settings, query_ids, reference_ids, outcome.values)
-        session.store.put_results(client, request.job_id, shard.number, ticket, table)
-    if outcome.labels is not None:
+    labels = compare(party, comparison, layout, own, rows, books).labels
+    if labels is not None:
         record = parts.PartRecord(
             job_id=request.job_id,
             shard=shard.number,
             pairs=len(shard),
             labels=parts.LabelRecord.of(
-                shard, session.attempt, request.settings, len(outcome.labels), len(references.ids)
+                shard, session.attempt, request.settings, len(labels), len(references.ids)
             ),
             holder=parts.HolderRecord(
                 offset=party.offset.tobytes().hex(),
@@ -86,8 +77,34 @@ def serve_compare(session: Session, references: References) -> None:
                 stored_at=time.time(),
             ),
         )
-        table = parts.labels_table(query_ids, reference_ids, session.attempt, outcome.labels)
+        table = parts.labels_table(*books.ids(np.arange(len(shard))), session.attempt, labels)
         session.store.put_labels(client, table, record)
+
+
+@dataclass(frozen=True)
+class _Books(Bookkeeper):
+    session: Session
+    references: References
+    shard: Shard
+    # Covers the request and the queries.
+    identity: bytes
+
+    def ticket(self, round_number: int) -> str:
+        return self.session.ticket(self.identity + b"%d" % round_number)
+
+    def charge(self, round_number: int, size: int) -> None:
+        self.session.admit(self.ticket(round_number), 0, size)
+
+    def keep(self, round_number: int, pairs: Integers, values: Integers) -> None:
+        table = pairs_table(self.session.request.settings, *self.ids(pairs), values)
+        self.session.keep(self.shard.number, self.ticket(round_number), table)
+
+    def ids(self, pairs: Integers) -> tuple[pa.Array, pa.Array]:
+        queries, numbers = (places[pairs] for places in self.shard.pairs())
+        names = list(self.session.hello.compare.query_ids)
+        names = names or [f"query-{number}" for number in self.shard.query_numbers]
+        reference_ids = [self.references.ids[number] for number in numbers]
+        return pa.array(names, pa.string()).take(queries), pa.array(reference_ids, pa.string())
 
 
 def _comparison(session: Session, references: References, longest_query: int) -> Comparison:

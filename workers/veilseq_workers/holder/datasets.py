@@ -9,17 +9,17 @@ from functools import lru_cache
 import numpy as np
 
 from veilseq_workers import sequences
-from veilseq_workers.alphabets import AlphabetSpec, resolve_alphabet
+from veilseq_workers.alphabets import Alphabet, AlphabetSpec, resolve_alphabet
 from veilseq_workers.errors import InputError
 from veilseq_workers.holder.config import DatasetConfig
 from veilseq_workers.holder.store_secret import StoreSecret
 from veilseq_workers.protocol.blocks import Integers
 from veilseq_workers.protocol.inputs import Codes
-from veilseq_workers.sequences import Record, SequenceSet
+from veilseq_workers.sequences import SequenceSet
+from veilseq_workers.sequences.encoding import looks_like_protein
 from veilseq_workers.settings import Settings
 
-_ALPHABETS_KEPT = 4
-_VIEWS_KEPT = 32
+_ENCODINGS_KEPT = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,51 @@ class References:
         return [self._sequences[self._order[number]] for number in numbers]
 
 
+class _Encoding:
+    """A dataset under one alphabet. Its views go when it does."""
+
+    def __init__(
+        self,
+        name: str,
+        config: DatasetConfig,
+        encoded: SequenceSet,
+        reading: str,
+        alignment_digest: bytes,
+    ) -> None:
+        self.encoded = encoded
+        self.views: dict[str, References] = {}
+        self._name = name
+        self._config = config
+        self._reading = reading
+        self._alignment_digest = alignment_digest
+
+    def new_view(self, secret: StoreSecret, client: str) -> References:
+        encoded, pad_to = self.encoded, self._config.pad_to
+        ids, order = encoded.ids, list(range(len(encoded)))
+        if self._config.ids == "pseudonym":
+            ids = [secret.pseudonym(client, self._name, name) for name in ids]
+            order.sort(key=ids.__getitem__)
+        # Under the holder's key: a plain digest of the genomes could be tested against guesses.
+        version = secret.mac(
+            "version",
+            client,
+            self._reading,
+            str(pad_to),
+            "\n".join(ids),
+            encoded.offsets.tobytes(),
+            hashlib.sha256(encoded.codes.data).digest(),
+        )
+        return References(
+            version.hex(),
+            [ids[i] for i in order],
+            encoded.lengths[order] if pad_to is None else np.full(len(order), pad_to),
+            pad_to is not None,
+            self._alignment_digest,
+            encoded,
+            order,
+        )
+
+
 class _Contents:
     def __init__(self, name: str, config: DatasetConfig) -> None:
         self._name = name
@@ -49,48 +94,33 @@ class _Contents:
             reference = sequences.read_alignment_reference(config.align_to)
             self._aligned, self.alignment_notes = sequences.align_records(self._records, reference)
             self._alignment_digest = hashlib.sha256(reference.text).digest()
-        self.encoded = lru_cache(_ALPHABETS_KEPT)(self._encode)
-        self.view = lru_cache(_VIEWS_KEPT)(self._view)
+        self.encoding = lru_cache(_ENCODINGS_KEPT)(self._encode)
 
-    def _encode(self, alphabet: AlphabetSpec, hamming: bool) -> SequenceSet:
-        records: list[Record] = self._aligned if hamming else self._records
+    def _encode(self, spec: AlphabetSpec, hamming: bool) -> _Encoding:
+        config, alphabet = self._config, resolve_alphabet(spec)
+        if config.max_ambiguous is not None and self._misreads_unknowns(alphabet):
+            raise InputError(
+                f"max_ambiguous needs an alphabet that knows which of these symbols is unknown, "
+                f"and {alphabet.name} does not"
+            )
         encoded = sequences.prepare(
-            records,
-            resolve_alphabet(alphabet),
+            self._aligned if hamming else self._records,
+            alphabet,
             hamming=hamming,
-            max_ambiguous=self._config.max_ambiguous,
+            max_ambiguous=config.max_ambiguous,
         )
-        if not hamming:
-            encoded.check_fits(self._config.pad_to)
-        return encoded
+        if hamming:
+            config = config.model_copy(update={"pad_to": None})
+        encoded.check_fits(config.pad_to)
+        reading = f"{alphabet.name} {alphabet.symbols} {hamming}"
+        digest = self._alignment_digest if hamming else b""
+        return _Encoding(self._name, config, encoded, reading, digest)
 
-    def _view(
-        self, secret: StoreSecret, client: str, alphabet: AlphabetSpec, hamming: bool
-    ) -> References:
-        encoded, config = self.encoded(alphabet, hamming), self._config
-        ids, order = encoded.ids, list(range(len(encoded)))
-        if config.ids == "pseudonym":
-            ids = [secret.pseudonym(client, self._name, name) for name in ids]
-            order.sort(key=ids.__getitem__)
-        pad_to = None if hamming else config.pad_to
-        # Under the holder's key: a plain digest of the genomes could be tested against guesses.
-        version = secret.mac(
-            "version",
-            client,
-            str(pad_to),
-            "\n".join(ids),
-            encoded.offsets.tobytes(),
-            hashlib.sha256(encoded.codes.data).digest(),
-        )
-        return References(
-            version.hex(),
-            [ids[i] for i in order],
-            encoded.lengths[order] if pad_to is None else np.full(len(order), pad_to),
-            pad_to is not None,
-            self._alignment_digest if hamming else b"",
-            encoded,
-            order,
-        )
+    def _misreads_unknowns(self, alphabet: Alphabet) -> bool:
+        """N read as a symbol like any other would bring back the sequences that were left out."""
+        if alphabet.name == "protein":
+            return not any(looks_like_protein(record.text) for record in self._records)
+        return alphabet.is_custom
 
 
 class Dataset:
@@ -110,12 +140,15 @@ class Dataset:
     def notes(self, settings: Settings) -> list[str]:
         """What encoding for these settings changed or left out."""
         with self._lock:
-            return self._contents.encoded(settings.alphabet, settings.is_hamming).notes
+            return self._contents.encoding(settings.alphabet, settings.is_hamming).encoded.notes
 
     def references(self, secret: StoreSecret, client: str, settings: Settings) -> References:
         with self._lock:
             self._refresh()
-            return self._contents.view(secret, client, settings.alphabet, settings.is_hamming)
+            encoding = self._contents.encoding(settings.alphabet, settings.is_hamming)
+            if client not in encoding.views:
+                encoding.views[client] = encoding.new_view(secret, client)
+            return encoding.views[client]
 
     def _refresh(self) -> None:
         align_to = self._config.align_to

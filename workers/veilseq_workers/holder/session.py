@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from veilseq_workers import _native
 from veilseq_workers.errors import RefusedError
 from veilseq_workers.holder.request import Gate, Request
@@ -36,10 +38,14 @@ class Session:
         )
         return Garbler(self.wire, _native.KeyCounter(start), self.threads)
 
-    def ticket(self, request_digest: bytes, *more: bytes) -> str:
+    def ticket(self, identity: bytes) -> str:
         """The same for a retry, and for nothing else."""
-        return self.store.secret.mac("ticket", self.client, request_digest, *more).hex()
+        return self.store.secret.mac("ticket", self.client, identity).hex()
 
     def admit(self, ticket: str, pairs: int, size: int) -> None:
         """Charges the budget and writes the audit record. Nothing is garbled before."""
         self.gate.admit(self.client, self.request, ticket, pairs, size, self.attempt.hex())
+
+    def keep(self, shard: int, ticket: str, table: pa.Table) -> None:
+        """Stores the holder's copy of an answer."""
+        self.store.put_results(self.client, self.request.job_id, shard, ticket, table)

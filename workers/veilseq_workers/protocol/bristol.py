@@ -70,7 +70,8 @@ class BristolCircuit:
         for done in last_reads:
             most_alive = max(most_alive, alive + 1)
             alive += 1 - len(done)
-        batch = max(1, _LIVE_LABELS // most_alive)
+        # The counter's labels take no memory.
+        batch = max(1, _LIVE_LABELS // most_alive) if scores.size else scores.shape[1]
         starts = range(0, scores.shape[1], batch)
         return np.concatenate(
             [self._run(party, scores[:, i : i + batch], last_reads) for i in starts], axis=1

@@ -1,7 +1,6 @@
 """One shard, from the transfers of its queries to its revealed values or labels, for any party."""
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,37 +29,60 @@ class Outcome:
     labels: Word | None = None
 
 
+class Bookkeeper:
+    """What the holder does along the way. A job that does not widen has only round 0."""
+
+    def charge(self, round_number: int, size: int) -> None:
+        """Before a round in which pairs are compared again."""
+
+    def keep(self, round_number: int, pairs: Integers, values: Integers) -> None:
+        """With the final values of some pairs, before the querier can decode them."""
+
+
 def compare(
     party: Party,
     comparison: Comparison,
     layout: Layout,
     own: Own,
     rows: Blocks,
-    before_wider_round: Callable[[int, int], None] = lambda number, size: None,
+    books: Bookkeeper,
 ) -> Outcome:
-    """`before_wider_round` gets the number and the bytes of each widening round but the first."""
     engine = engine_for(comparison.settings)(party, comparison, layout, own, rows)
     if comparison.widens:
-        return Outcome(values=_widen(engine, before_wider_round))
-    settings = comparison.settings
-    word = _round(engine, np.arange(len(layout.shard)), comparison.thresholds(*layout.lengths))
-    if settings.reveal in ("score", "match"):
-        return Outcome(values=party.reveal(word, settings.reveal_to == "both"))
-    return Outcome(labels=party.scattered(word))
+        return Outcome(values=_widen(engine, books))
+    settings, pairs = comparison.settings, np.arange(len(layout.shard))
+    word = _round(engine, pairs, comparison.thresholds(*layout.lengths))
+    if settings.reveal not in ("score", "match"):
+        return Outcome(labels=party.scattered(word))
+    values = party.reveal(word, settings.reveal_to == "both")
+    if values is not None:
+        books.keep(0, pairs, values)
+    return Outcome(values=values)
 
 
 def cost(comparison: Comparison, layout: Layout, *, most: bool = True) -> Traffic:
     """What a shard sends. Under widening that depends on the scores: the most, or the least."""
-    counter = Counter()
-    own = Own.nothing(comparison, layout)
-    counter.start_transfers()
-    rows, _ = transfer_queries(counter, own)
+    counter, own, rows = _start_counting(comparison, layout)
     if comparison.widens and not most:
         engine = engine_for(comparison.settings)(counter, comparison, layout, own, rows)
-        _widen(engine, lambda number, size: None, assume_near=True)
+        _widen(engine, Bookkeeper(), assume_near=True)
     else:
-        compare(counter, comparison, layout, own, rows)
+        compare(counter, comparison, layout, own, rows, Bookkeeper())
     return counter.traffic()
+
+
+def _start_counting(comparison: Comparison, layout: Layout) -> tuple[Counter, Own, Blocks]:
+    counter, own = Counter(), Own.nothing(comparison, layout)
+    counter.start_transfers()
+    return counter, own, transfer_queries(counter, own)[0]
+
+
+def _widening_bytes(like: Engine, pairs: Integers, thresholds: Integers) -> int:
+    counter, own, rows = _start_counting(like.comparison, like.layout)
+    engine = type(like)(counter, like.comparison, like.layout, own, rows)
+    before = counter.traffic().total_bytes
+    counter.reveal(_round(engine, pairs, thresholds), to_holder=True)
+    return counter.traffic().total_bytes - before
 
 
 def _round(engine: Engine, pairs: Integers, thresholds: Integers | None) -> Word:
@@ -93,34 +115,33 @@ def _round(engine: Engine, pairs: Integers, thresholds: Integers | None) -> Word
     return word
 
 
-def _widen(
-    engine: Engine, before_wider_round: Callable[[int, int], None], assume_near: bool = False
-) -> Integers:
+def _widen(engine: Engine, books: Bookkeeper, assume_near: bool = False) -> Integers:
     """Each round reveals to both parties a clamped score, which the final score implies."""
-    comparison = engine.comparison
+    party, comparison = engine.party, engine.comparison
+    is_distance = comparison.settings.is_distance
     n, m = engine.layout.lengths
     scores = np.zeros(len(n), dtype=np.int64)
-    pending = np.ones(len(n), dtype=np.bool_)
-    first = True
+    pending, tried = np.ones(len(n), dtype=np.bool_), np.zeros(len(n), dtype=np.bool_)
     for number in itertools.count():
         if not pending.any():
             break
         thresholds = comparison.thresholds(n, m, number)
         assert thresholds is not None
-        bands, ruled_out = comparison.bands(n, m, thresholds)
-        pairs = np.flatnonzero(pending & ~ruled_out)
+        pairs = np.flatnonzero(pending & ~comparison.bands(n, m, thresholds)[1])
         if len(pairs) == 0:
             continue
-        if not first:
-            before_wider_round(number, int(engine.measure(comparison, bands[pairs])[1].sum()))
-        first = False
+        # A pair's first round is part of the shard's least cost, which has been paid.
+        again = pairs[tried[pairs]]
+        if len(again) and not isinstance(party, Counter):
+            books.charge(number, _widening_bytes(engine, again, thresholds[again]))
+        tried[pairs] = True
         limit = thresholds[pairs]
-        values = engine.party.reveal(_round(engine, pairs, limit), to_holder=True)
-        is_distance = comparison.settings.is_distance
+        values = party.reveal(_round(engine, pairs, limit), to_holder=True)
         if values is None:
             # The counter learns no scores, and goes by the best or the worst case.
-            worst = comparison.bounds(n[pairs], m[pairs]) * is_distance
-            values = limit if assume_near else worst
-        scores[pairs] = values
-        pending[pairs] = values > limit if is_distance else values < limit
+            values = limit if assume_near else comparison.bounds(n[pairs], m[pairs]) * is_distance
+        settled = values <= limit if is_distance else values >= limit
+        scores[pairs], pending[pairs] = values, ~settled
+        if settled.any():
+            books.keep(number, pairs[settled], values[settled])
     return scores

@@ -1,7 +1,8 @@
 """Questions on stored labels, for any party. No matrix is computed again."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -39,17 +40,24 @@ class Question:
 
     settings: Settings
     stored: Settings
-    group_size: int
+    # Of one group.
+    shards: Sequence[Shard]
     references: int
     circuit: BristolCircuit | None = None
+
+    @property
+    def group_size(self) -> int:
+        return len(self.shards[0].query_numbers)
 
     @property
     def index_bits(self) -> int:
         return self.references.bit_length()
 
-    @property
+    @cached_property
     def k(self) -> int:
-        return min(self.settings.k or 1, self.references)
+        """No more than the most pairs that a query has."""
+        pairs = sum(np.bincount(s.pairs()[0], minlength=self.group_size) for s in self.shards)
+        return min(self.settings.k or 1, int(np.max(pairs)))
 
 
 def is_answerable(settings: Settings, stored: Settings) -> bool:
@@ -137,7 +145,7 @@ def _rows_by_length(queries: Integers) -> Iterator[tuple[Integers, Integers]]:
         yield present[chosen], firsts[chosen, None] + np.arange(length)
 
 
-def cost(question: Question, shards: Iterable[Shard], label_bits: int) -> Traffic:
+def cost(question: Question, label_bits: int) -> Traffic:
     counter = Counter()
     parts = (
         StoredScores(
@@ -145,7 +153,7 @@ def cost(question: Question, shards: Iterable[Shard], label_bits: int) -> Traffi
             counter.number(np.zeros(len(shard), np.int64), label_bits),
             None,
         )
-        for shard in shards
+        for shard in question.shards
     )
     answer(counter, question, parts)
     return counter.traffic()

@@ -36,7 +36,7 @@ class AskWork:
         question = Question(
             context.settings,
             labels[0].settings,
-            len(self.query_ids),
+            [record.stored_shard() for record in records],
             labels[0].references,
             BristolCircuit.parse(self.circuit) if self.circuit else None,
         )

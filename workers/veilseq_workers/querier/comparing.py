@@ -11,7 +11,7 @@ from veilseq_workers.protocol import veilseq_pb2 as pb
 from veilseq_workers.protocol.answers import pairs_table
 from veilseq_workers.protocol.blocks import Integers
 from veilseq_workers.protocol.channel import Channel
-from veilseq_workers.protocol.compare import compare
+from veilseq_workers.protocol.compare import Bookkeeper, compare
 from veilseq_workers.protocol.comparison import Comparison
 from veilseq_workers.protocol.inputs import Codes, Own, transfer_queries
 from veilseq_workers.protocol.shard import Layout
@@ -69,7 +69,7 @@ class CompareWork:
         party.start_transfers()
         own = Own.queries(self.comparison, layout, self.sequences)
         rows, _ = transfer_queries(party, own, querier_key=self.fingerprint_key)
-        outcome = compare(party, self.comparison, layout, own, rows)
+        outcome = compare(party, self.comparison, layout, own, rows, Bookkeeper())
         wire.expect_finish()
 
         queries, references = layout.pairs
