@@ -1,0 +1,10 @@
+import pytest
+
+from veilseq.ray_runtime import ray_session
+
+
+@pytest.fixture(scope="module")
+def shared_ray():
+    """One quiet Ray for a module's jobs, which find it running."""
+    with ray_session(None):
+        yield
