@@ -22,7 +22,7 @@ from veilseq_workers.storage import Folder
 # Where `count` and `nearest` jobs keep their shards' labels until those are joined.
 SCRATCH = ".labels"
 
-_KEY_FILE = ".key"
+_KEY_FILE = ".secret"
 _TABLE_FOLDERS = ("pairs", "queries", "labels", "sequences")
 _READERS = 16
 _ANOTHER_OUTPUT = "choose another output, or remove this one to start again"

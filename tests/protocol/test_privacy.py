@@ -375,7 +375,7 @@ class TestWhatIsKept:
         keys = [garbler.offset.tobytes(), garbler.ot_secret.tobytes(), deltas[0][2].tobytes()]
         of_holder = [*keys, *(key.hex().encode() for key in keys), *spellings(references[0])]
         of_holder.append((parties.store / "secret/key").read_bytes())
-        of_querier = [*spellings(QUERY), Path(labels.path, ".key").read_bytes()]
+        of_querier = [*spellings(QUERY), Path(labels.path, ".secret").read_bytes()]
         queriers_files, holders_files = files(labels.path, answer.path), files(parties.store)
         assert not any(s in queriers_files + logs + sent(parties) for s in of_holder)
         assert not any(s in holders_files + logs + sent(parties) for s in of_querier)
@@ -386,7 +386,7 @@ class TestWhatIsKept:
     def test_only_its_owner_can_read_the_store_the_labels_and_the_key(self, tmp_path):
         parties = Parties(tmp_path, REFERENCES)
         results = Path(parties.run([QUERY], reveal="none").path)
-        private = [parties.store, *parties.store.rglob("*"), results / ".key"]
+        private = [parties.store, *parties.store.rglob("*"), results / ".secret"]
         assert all(path.stat().st_mode & 0o077 == 0 for path in private)
         assert all(path.stat().st_mode & 0o077 == 0 for path in results.glob("labels/*"))
 
