@@ -54,6 +54,9 @@ def _start(stack: ExitStack) -> None:
     stack.enter_context(mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
     # The API server probes cloud metadata addresses, and has no switch for that.
     stack.enter_context(mock.patch.object(node.Node, "start_api_server"))
+    # As without `ray[default]`. On a busy machine the raylet gives up waiting for the full agent.
+    lacks_dashboard = "ray._private.utils.get_dashboard_dependency_error"
+    stack.enter_context(mock.patch(lacks_dashboard, return_value=ImportError()))
     stack.callback(_shut_down, set(psutil.Process().children()))
     _init(stack, address="local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES)
 
