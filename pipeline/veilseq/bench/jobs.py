@@ -1,10 +1,14 @@
 """Whole jobs on the real path: Ray tasks, a holder process and Parquet parts."""
 
 import itertools
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
+from unittest import mock
+
+import pyarrow as pa
 
 from veilseq.bench.rounds import Figures, throughput
 from veilseq.bench.served import served
@@ -14,6 +18,9 @@ from veilseq.progress import Reporter, Update
 from veilseq.ray_runtime import ray_session
 from veilseq.scratch import private_scratch
 from veilseq_workers.settings import Settings
+
+# Or Ray ends a warm worker between two runs, and the next run pays for starting a new one.
+_KEEP_IDLE_WORKERS = {"RAY_idle_worker_killing_time_threshold_ms": str(7 * 86_400_000)}
 
 
 class Stopwatch(Reporter):
@@ -34,14 +41,28 @@ class Stopwatch(Reporter):
 
 @contextmanager
 def warm_ray() -> Iterator[int]:
-    """Ray on this machine, with a worker on each core that has run a shard. Gives the cores."""
-    with ray_session("local"):
+    """Ray on this machine, with its workers started and loaded. Gives the number of cores."""
+    with mock.patch.dict(os.environ, _KEEP_IDLE_WORKERS), ray_session("local"):
         import ray
 
         cores = int(ray.cluster_resources()["CPU"])
-        with job_timer(Workload.random(Settings(), 500, cores, 1), tls=True) as run:
+        # Against a peer, the scheduler puts two workers on a core.
+        load = ray.remote(num_cpus=0.5)(_load_worker)
+        loaded: set[int] = set()
+        while len(loaded) < 2 * cores:
+            loaded.update(ray.get([load.remote() for _ in range(2 * cores)]))
+        with job_timer(Workload.random(Settings(), 300, 2 * cores, 1), tls=True) as run:
             run()
         yield cores
+
+
+def _load_worker() -> int:
+    """Unpickling this function imports all that a task needs."""
+    # Arrow's first array imports pandas, if that is installed.
+    pa.array([0])
+    # Stays busy, so that Ray starts another worker for the next task.
+    time.sleep(0.3)
+    return os.getpid()
 
 
 @contextmanager
