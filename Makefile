@@ -86,6 +86,7 @@ test-arm: .venv/.dependencies
 	$(call build_native,build/tests-arm,-DVEILSEQ_TESTS=ON -DCMAKE_SYSTEM_NAME=Linux \
 		-DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++)
 	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a72 build/tests-arm/tests/native_tests $(ONLY)
+	$(BIN)/clang-tidy -quiet -p build/tests-arm native/src/crypto/internal/armv8.cpp
 	$(call build_native,build/tests-plain,-DVEILSEQ_TESTS=ON)
 	qemu-x86_64 -cpu Westmere build/tests-plain/tests/native_tests $(ONLY)
 	qemu-x86_64 -cpu Nehalem build/tests-plain/tests/native_tests 2>&1 | grep 'lacks the AES instructions'
