@@ -41,8 +41,11 @@ def test_a_flipped_bit_in_any_message_ends_in_an_error_or_the_right_answer(tmp_p
     layout, rng, errors = list(parties.streams), random.Random(3), set()
     for number, stream in enumerate(layout):
         for index, frame in enumerate(stream):
-            # Rows are many, and few of them are used.
-            for _ in range(flips * (8 if frame.kind == Kind.ROWS else 1)):
+            # As few as one row in eleven is used, so go on until one of those is hit.
+            least, most = (8 * flips, 300) if frame.kind == Kind.ROWS else (flips, flips)
+            for done in range(most):
+                if done >= least and frame.kind in errors:
+                    break
                 bit = rng.randrange(8 * HEADER.size, 8 * len(frame.data))
                 target = (len(parties.streams) + number + 1, index)
                 parties.tamper = lambda f, i, target=target, bit=bit: (
