@@ -76,9 +76,11 @@ class Scheduler:
     def _capacity(self) -> tuple[int, dict[str, Any]]:
         """How many tasks to keep in flight, and what each asks of Ray."""
         if not self._link.is_trial:
+            offers = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+            # Ray would keep a task that fits on no node waiting for ever.
+            cpus = min(self._cpus, max(offers, default=0) or self._cpus)
             # Twice what fits, so that an autoscaler sees demand.
-            cores = ray.cluster_resources().get("CPU", 0)
-            return 2 * max(1, int(cores / self._cpus)), {"num_cpus": self._cpus}
+            return 2 * max(1, int(sum(offers) / cpus)), {"num_cpus": cpus}
         # Only this node can reach a trial's holder, and it may offer Ray no cores at all.
         here = ray.get_runtime_context().get_node_id()
         cores = next(n["Resources"].get("CPU", 0) for n in ray.nodes() if n["NodeID"] == here)
