@@ -7,32 +7,21 @@ namespace veilseq {
 namespace compact {
 namespace {
 
-// Newton's iteration doubles the correct bits each time, from 3.
-std::uint64_t inverse(std::uint64_t odd) {
-  std::uint64_t result = odd;
-  for (int i = 0; i < 5; ++i) result *= 2 - (odd * result);
-  return result;
-}
-
 // Multiples of delta, worked out once for the shard.
 struct Secrets {
   std::vector<Block> leaves;
   std::vector<std::uint8_t> references;
   // For each reference symbol r: w[r][0], then g_c(r) for each c.
   std::vector<Block> gains;
-  // For each value of the padded domain, lowest first.
+  // See ProjectionTables.
   std::vector<Block> inputs;
   std::vector<Block> outputs;
-  // How far through the domain the next colour lies.
-  std::uint64_t colour_step = 0;
 };
 
 class GarblingGates final : public SharedGates<Block> {
  public:
   GarblingGates(Layout layout, const Secrets& secrets, KeyRange& keys, std::span<Block> rows)
-      : SharedGates(layout, secrets.leaves, keys, rows),
-        secrets_(&secrets),
-        hashes_(std::make_unique_for_overwrite<Strip[]>(layout.colours)) {}
+      : SharedGates(layout, secrets.leaves, keys, rows), secrets_(&secrets) {}
 
   void look_up(std::span<const Lookup> blocks, StripGains& gains) override {
     const std::size_t columns = layout().columns;
@@ -48,41 +37,14 @@ class GarblingGates final : public SharedGates<Block> {
 
   void project(Block* wires, std::size_t count) override {
     const std::size_t colours = layout().colours;
-    const Gates gates = next_gates(count);
-    for (std::size_t value = 0; value < colours; ++value) {
-      gates.hash_add(wires, secrets_->inputs[value], hashes_[value].data());
-    }
-    // Constant bounds let the compiler unroll the commonest gates.
-    if (colours == 4) {
-      write_rows(wires, count, std::integral_constant<std::size_t, 4>{});
-    } else if (colours == 16) {
-      write_rows(wires, count, std::integral_constant<std::size_t, 16>{});
-    } else {
-      write_rows(wires, count, colours);
-    }
+    next_gates(count).garble_projection({.inputs = secrets_->inputs.data(),
+                                         .outputs = secrets_->outputs.data(),
+                                         .colours = colours},
+                                        wires, next_rows(count * (colours - 1)));
   }
 
  private:
-  void write_rows(Block* wires, std::size_t count, auto colours) {
-    // NOLINTNEXTLINE(misc-const-correctness): it misses the write through `*row++`.
-    Block* row = next_rows(count * (colours - 1));
-    const Strip* hashes = hashes_.get();
-    const Block* outputs = secrets_->outputs.data();
-    const std::uint64_t step = secrets_->colour_step;
-    const std::uint64_t lowest = secrets_->inputs[0].low();
-    for (std::size_t k = 0; k < count; ++k) {
-      std::size_t value = ((0 - wires[k].low() - lowest) * step) & (colours - 1);
-      const Block zero = hashes[value][k] - outputs[value];
-      wires[k] = zero;
-      for (std::size_t colour = 1; colour < colours; ++colour) {
-        value = (value + step) & (colours - 1);
-        *row++ = zero + outputs[value] - hashes[value][k];
-      }
-    }
-  }
-
   const Secrets* secrets_;
-  std::unique_ptr<Strip[]> hashes_;
 };
 
 class CompactGarbler final : public Garbler {
@@ -103,11 +65,17 @@ class CompactGarbler final : public Garbler {
       }
     }
     const auto& [lowest, outputs] = recurrence.projection();
-    for (std::size_t i = 0; i < layout_.colours; ++i) {
-      secrets_.inputs.push_back((lowest + static_cast<std::int64_t>(i)) * delta);
-      secrets_.outputs.push_back((i < outputs.size() ? outputs[i] : 0) * delta);
+    const std::size_t colours = layout_.colours;
+    secrets_.inputs.resize(2 * colours);
+    secrets_.outputs.resize(2 * colours);
+    for (std::size_t i = 0; i < colours; ++i) {
+      const Block input = (lowest + static_cast<std::int64_t>(i)) * delta;
+      const Block sigma = Block::of(input.high(), input.low() + input.high());
+      for (std::size_t j = input.low() % colours; j < 2 * colours; j += colours) {
+        secrets_.inputs[j] = input;
+        secrets_.outputs[j] = ((i < outputs.size() ? outputs[i] : 0) * delta) - sigma;
+      }
     }
-    secrets_.colour_step = inverse(delta.low());
   }
 
   [[nodiscard]] GateCosts costs() const override { return layout_.costs(); }

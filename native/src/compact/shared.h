@@ -16,7 +16,10 @@
 
 namespace veilseq::compact {
 
-static_assert(kTreeDepth == kBlockCells);
+static_assert(kTreeDepth == kBlockCells && kTreeLeaves == 8, "as Kernels::sum_trees has it");
+
+// Fewer than 64 cells share a key.
+inline constexpr std::size_t kBlocksPerKey = 16;
 
 using BlockGains = std::array<Block, kBlockCells>;
 
@@ -55,35 +58,22 @@ class SharedGates : public CellGates {
   // Hashes each block's leaves and sums them for its three positions. Then
   // `finish(block, totals, rows, gains)` deals with the sums over whole trees.
   void sum_leaves(std::span<const Lookup> blocks, StripGains& gains, const auto& finish) {
-    // Fewer than 64 cells share a key.
-    constexpr std::size_t kBlocksPerKey = 16;
     const std::size_t columns = layout_.columns;
-    const std::size_t count = layout_.block_leaves();
-    hashes_.resize(kBlocksPerKey * count);
-    totals_.resize(columns);
+    totals_.resize(kBlocksPerKey * columns);
     Row* rows = next_rows(blocks.size() * columns);
-    in_stretches(blocks.size(), kBlocksPerKey, [&](std::size_t first, std::size_t size) {
-      const Gates gates = next_gates(size * count);
-      for (std::size_t k = 0; k < size; ++k) {
-        gates.slice(k * count, count)
-            .hash_add(leaves_.data() + (blocks[first + k].query_block * count), Block{},
-                      hashes_.data() + (k * count));
+    in_stretches(blocks.size(), kBlocksPerKey, [&](std::size_t first, std::size_t count) {
+      for (std::size_t k = 0; k < count; ++k) {
+        trees_[k] = leaves_.data() + (blocks[first + k].query_block * layout_.block_leaves());
       }
-      const Block* hash = hashes_.data();
-      Block* totals = totals_.data();
-      for (std::size_t k = first; k < first + size; ++k, rows += columns) {
-        BlockGains sums{};
-        for (std::size_t column = 0; column < columns; ++column, hash += kTreeLeaves) {
-          const Block middle = hash[2] + hash[3];
-          const Block last = hash[6] + hash[7];
-          const Block upper = hash[4] + hash[5] + last;
-          sums[0] = sums[0] + (hash[1] + hash[3]) + (hash[5] + hash[7]);
-          sums[1] = sums[1] + middle + last;
-          sums[2] = sums[2] + upper;
-          totals[column] = hash[0] + hash[1] + middle + upper;
-        }
-        finish(blocks[k], totals, rows, sums);
-        for (std::size_t cell = 0; cell < kBlockCells; ++cell) gains[cell][k] = sums[cell];
+      const Block* totals = totals_.data();
+      next_gates(count * layout_.block_leaves())
+          .sum_trees({trees_.data(), count}, columns, totals_.data(), sums_.data());
+      for (std::size_t k = 0; k < count; ++k, rows += columns, totals += columns) {
+        BlockGains sums;
+        for (std::size_t cell = 0; cell < kBlockCells; ++cell)
+          sums[cell] = sums_[(k * kBlockCells) + cell];
+        finish(blocks[first + k], totals, rows, sums);
+        for (std::size_t cell = 0; cell < kBlockCells; ++cell) gains[cell][first + k] = sums[cell];
       }
     });
   }
@@ -93,8 +83,9 @@ class SharedGates : public CellGates {
   std::span<const Block> leaves_;
   KeyRange* keys_;
   std::span<Row> rows_;
-  std::vector<Block> hashes_;
+  std::array<const Block*, kBlocksPerKey> trees_{};
   std::vector<Block> totals_;
+  std::array<Block, kBlocksPerKey * kBlockCells> sums_{};
 };
 
 }  // namespace veilseq::compact

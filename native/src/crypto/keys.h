@@ -11,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "crypto/block.h"
 #include "crypto/kernels.h"
@@ -42,6 +43,16 @@ class Gates {
   void hash_xor(const Block* in, Block offset, Block* out) const {
     observe(offset);
     kernels_->hash_xor(key_, first_, in, &offset, out, count_);
+  }
+  // A gate for each leaf.
+  void sum_trees(std::span<const Block* const> leaves, std::size_t columns, Block* totals,
+                 Block* sums) const {
+    observe(Block{});
+    kernels_->sum_trees(key_, first_, leaves.data(), columns, totals, sums, leaves.size());
+  }
+  void garble_projection(const ProjectionTables& tables, Block* wires, Block* rows) const {
+    for (const Block offset : std::span(tables.inputs, tables.colours)) observe(offset);
+    kernels_->garble_projection(key_, first_, &tables, wires, rows, count_);
   }
 
  private:

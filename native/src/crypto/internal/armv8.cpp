@@ -1,7 +1,7 @@
 #include <arm_neon.h>
 
-#include "crypto/internal/kernel_loops.h"
 #include "crypto/internal/kernel_sets.h"
+#include "crypto/internal/make_kernels.h"
 
 namespace veilseq::internal {
 namespace {
@@ -10,6 +10,7 @@ struct ArmV8 {
   using Register [[gnu::vector_size(16)]] = std::uint64_t;
 
   static Register broadcast(const Block* block) { return load<ArmV8>(block); }
+  static Register broadcast_last(Register x) { return x; }
   static Register swap_lanes(Register x) { return Register{x[1], x[0]}; }
 
   // AESE adds the round key first, so the rounds are shifted by one against x86.

@@ -65,6 +65,11 @@ void expand_keys(Block* batch) {
   }
 }
 
+template <class Isa, class Op>
+Register<Isa> sigma(Register<Isa> x) {
+  return Op::apply(Isa::swap_lanes(x), x & high_lanes<Isa>(~std::uint64_t{0}, 0));
+}
+
 // Hashes blocks from `done` on, `kCount` registers at a time so that their AES rounds overlap.
 template <class Isa, class Op, std::size_t kCount>
 [[gnu::always_inline]] inline void hash_groups(const Block* key, std::uint64_t first_gate,
@@ -84,14 +89,11 @@ template <class Isa, class Op, std::size_t kCount>
 #pragma GCC unroll 8
     for (std::size_t i = 0; i < kCount; ++i) {
       const Register<Isa> x = Op::apply(load<Isa>(in + done + (i * kWidth<Isa>)), shift);
-      const Register<Isa> sigma =
-          Op::apply(Isa::swap_lanes(x), x & high_lanes<Isa>(~std::uint64_t{0}, 0));
-      store<Isa>(out + done + (i * kWidth<Isa>), Op::apply(state[i], sigma));
+      store<Isa>(out + done + (i * kWidth<Isa>), Op::apply(state[i], sigma<Isa, Op>(x)));
     }
   }
 }
 
-// `Single` is a register of one block, for what does not fill a `Wide` one.
 template <class Wide, class Single, class Op>
 void hash(const Block* key, std::uint64_t first_gate, const Block* in, const Block* offset,
           Block* out, std::size_t count) {
@@ -112,16 +114,6 @@ void combine(const Block* a, const Block* b, Block* out, std::size_t count) {
   for (; i < count; ++i) {
     store<Single>(out + i, Op::apply(load<Single>(a + i), load<Single>(b + i)));
   }
-}
-
-template <class Wide, class Single>
-constexpr Kernels make_kernels(const char* name) noexcept {
-  return {.name = name,
-          .expand_keys = expand_keys<Wide>,
-          .hash_add = hash<Wide, Single, Add>,
-          .hash_xor = hash<Wide, Single, Xor>,
-          .add = combine<Wide, Single, Add>,
-          .subtract = combine<Wide, Single, Subtract>};
 }
 
 }  // namespace

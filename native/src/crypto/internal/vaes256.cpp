@@ -10,6 +10,9 @@ struct Ops256 {
   static Register broadcast(const Block* block) {
     return Register(_mm256_broadcastsi128_si256(__m128i(load<Ops128>(block))));
   }
+  static Register broadcast_last(Register x) {
+    return Register(_mm256_permute4x64_epi64(__m256i(x), 0xee));
+  }
   static Register swap_lanes(Register x) {
     return Register(_mm256_shuffle_epi32(__m256i(x), 0x4e));
   }

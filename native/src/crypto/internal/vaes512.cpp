@@ -10,6 +10,9 @@ struct Ops512 {
   static Register broadcast(const Block* block) {
     return Register(_mm512_maskz_broadcast_i32x4(0xffff, __m128i(load<Ops128>(block))));
   }
+  static Register broadcast_last(Register x) {
+    return Register(_mm512_maskz_shuffle_i64x2(0xff, __m512i(x), __m512i(x), 0xff));
+  }
   static Register swap_lanes(Register x) {
     return Register(_mm512_maskz_shuffle_epi32(0xffff, __m512i(x), _MM_PERM_BADC));
   }

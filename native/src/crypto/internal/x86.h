@@ -3,7 +3,7 @@
 
 #include <immintrin.h>
 
-#include "crypto/internal/kernel_loops.h"
+#include "crypto/internal/make_kernels.h"
 
 namespace veilseq::internal {
 namespace {
@@ -45,6 +45,7 @@ struct Ops128 {
   using Register [[gnu::vector_size(16)]] = std::uint64_t;
 
   static Register broadcast(const Block* block) { return load<Ops128>(block); }
+  static Register broadcast_last(Register x) { return x; }
   static Register swap_lanes(Register x) { return Register(_mm_shuffle_epi32(__m128i(x), 0x4e)); }
   static Register round(Register x, Register key) {
     return Register(_mm_aesenc_si128(__m128i(x), __m128i(key)));

@@ -1,0 +1,24 @@
+// Puts one instruction set's loops together. What kernel_loops.h says of linkage holds here too.
+#pragma once
+
+#include "crypto/internal/compact_loops.h"
+#include "crypto/internal/kernel_loops.h"
+
+namespace veilseq::internal {
+namespace {
+
+// `Single` is a register of one block, for what does not fill a `Wide` one.
+template <class Wide, class Single>
+constexpr Kernels make_kernels(const char* name) noexcept {
+  return {.name = name,
+          .expand_keys = expand_keys<Wide>,
+          .hash_add = hash<Wide, Single, Add>,
+          .hash_xor = hash<Wide, Single, Xor>,
+          .add = combine<Wide, Single, Add>,
+          .subtract = combine<Wide, Single, Subtract>,
+          .sum_trees = sum_trees<Wide, Single>,
+          .garble_projection = garble_projection<Wide, Single>};
+}
+
+}  // namespace
+}  // namespace veilseq::internal
