@@ -13,7 +13,7 @@ import psutil
 
 from veilseq.ray_settings import QUIET_ENVIRONMENT
 from veilseq.scratch import private_scratch
-from veilseq_workers.errors import InputError
+from veilseq_workers.errors import InputError, VeilseqError
 
 # Ray reads its token once in a process, however often it starts.
 _TOKEN = secrets.token_hex(32)
@@ -58,7 +58,14 @@ def _start(stack: ExitStack) -> None:
     lacks_dashboard = "ray._private.utils.get_dashboard_dependency_error"
     stack.enter_context(mock.patch(lacks_dashboard, return_value=ImportError()))
     stack.callback(_shut_down, set(psutil.Process().children()))
-    _init(stack, address="local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES)
+    try:
+        _init(
+            stack, address="local", include_dashboard=False, object_store_memory=_OBJECT_STORE_BYTES
+        )
+    except Exception as error:  # Ray raises a bare Exception when it times out.
+        raise VeilseqError(
+            f"Ray did not start ({_first_line(error)}); if the machine is overloaded, try again"
+        ) from None
 
 
 def _join(stack: ExitStack, address: str | None) -> None:
@@ -68,8 +75,13 @@ def _join(stack: ExitStack, address: str | None) -> None:
     try:
         _init(stack, address=address)
     except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"cannot join the Ray cluster at {address}: {cause}") from None
+        raise InputError(
+            f"cannot join the Ray cluster at {address}: {_first_line(error)}"
+        ) from None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
 
 
 def _init(stack: ExitStack, **options: Any) -> None:

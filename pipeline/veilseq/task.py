@@ -13,6 +13,7 @@ from veilseq.layout import part_name
 from veilseq_workers.errors import StorageError, VeilseqError
 from veilseq_workers.parts import PartRecord, encode_part
 from veilseq_workers.protocol.channel import Channel
+from veilseq_workers.protocol.grpc_options import prepare_streaming_thread
 from veilseq_workers.querier.connection import Endpoint, run_session
 from veilseq_workers.storage import Folder
 
@@ -66,6 +67,7 @@ def run_task(
     outcome: Future[PartRecord | VeilseqError] = Future()
 
     def run() -> None:
+        prepare_streaming_thread()
         try:
             table, record = run_session(
                 endpoint, lambda channel: work.run(meter.around(channel)), work.number

@@ -48,6 +48,10 @@ class EvaluatingGates final : public SharedGates<const Block> {
   void project(Block* wires, std::size_t count) override {
     const std::size_t sent = layout().colours - 1;
     const Block* rows = next_rows(count * sent);
+    // A frame is seldom in the cache, and its rows can arrive while the labels are hashed.
+    for (std::size_t k = 0; k < count; ++k) {
+      __builtin_prefetch(rows + (k * sent) + std::max<std::size_t>(wires[k].low() & sent, 1) - 1);
+    }
     next_gates(count).hash_add(wires, Block{}, hashes_.data());
     for (std::size_t k = 0; k < count; ++k, rows += sent) {
       const std::size_t colour = wires[k].low() & sent;

@@ -19,8 +19,9 @@
 
 namespace veilseq {
 
-// A frame is as many whole tiles as fit in this, and at least one.
-inline constexpr std::size_t kFrameBytes = std::size_t{1} << 20;
+// A frame is as many whole tiles as fit in this, and at least one. Each frame wakes several
+// threads on both sides, which costs more than a larger one loses in the cache.
+inline constexpr std::size_t kFrameBytes = std::size_t{2} << 20;
 
 // `Row` is const for the evaluator. The arguments of the constructor must outlive the object.
 template <class Row>

@@ -1,16 +1,20 @@
 """The two ways to run a holder: for a local trial, and as a service for other parties."""
 
 import logging
+import socket
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import grpc
 
 from veilseq_workers.holder.streams import Handler, Streams, describe_privately
+from veilseq_workers.limits import MAX_FRAME_BYTES
 from veilseq_workers.protocol.addresses import socket_target
+from veilseq_workers.protocol.grpc_options import prepare_streaming_thread
 
 if TYPE_CHECKING:
     from veilseq_workers.holder.config import HolderConfig
@@ -23,7 +27,12 @@ _log = logging.getLogger(__name__)
 
 def serve_trial(handler: Handler, socket_path: Path) -> grpc.Server:
     """A started plaintext server. Only the socket's folder keeps other users out."""
-    server = Streams(handler, lambda _: "trial", _TRIAL_STREAMS).new_server()
+
+    def identify(_: grpc.ServicerContext) -> str:
+        _widen_send_buffers(socket_path)
+        return "trial"
+
+    server = Streams(handler, identify, _TRIAL_STREAMS).new_server()
     server.add_insecure_port(socket_target(socket_path))
     server.start()
     return server
@@ -37,6 +46,7 @@ def serve(config: "HolderConfig") -> None:
     from veilseq_workers.holder.sessions import Holder
     from veilseq_workers.storage import Folder
 
+    prepare_streaming_thread()
     gate = Gatekeeper(config)
     service = Service(config, gate.refuse)
     store = Folder(config.store, private=True)
@@ -48,6 +58,20 @@ def serve(config: "HolderConfig") -> None:
     }
     _expire_now_and_hourly(lambda: holder.expire_labels(days))
     service.run(holder.serve)
+
+
+def _widen_send_buffers(socket_path: Path) -> None:
+    """A Unix socket's buffer does not grow to fit a frame, and gRPC has no option for it."""
+    for descriptor in Path("/dev/fd").iterdir():
+        # Some have closed since they were listed.
+        with suppress(OSError):
+            if not descriptor.is_socket():
+                continue
+            with socket.fromfd(
+                int(descriptor.name), socket.AF_UNIX, socket.SOCK_STREAM
+            ) as connection:
+                if connection.getsockname() == str(socket_path):
+                    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, MAX_FRAME_BYTES // 2)
 
 
 def _expire_now_and_hourly(expire: Callable[[], object]) -> None:

@@ -56,6 +56,7 @@ def main() -> None:
     # The driver imports this module for its messages, and must not load the holder itself.
     from veilseq_workers.holder.server import serve_trial
     from veilseq_workers.holder.sessions import Holder
+    from veilseq_workers.protocol.grpc_options import prepare_streaming_thread
     from veilseq_workers.storage import Folder
 
     orders = Orders.model_validate_json(sys.stdin.readline())
@@ -70,6 +71,7 @@ def main() -> None:
     except VeilseqError as error:
         print(Readiness(error=str(error)).model_dump_json(), flush=True)
         return
+    prepare_streaming_thread()
     server = serve_trial(holder.serve, orders.socket)
     print(Readiness(notes=notes).model_dump_json(), flush=True)
     sys.stdin.read()

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import platform
+from contextlib import suppress
 from functools import cache
 
 from veilseq_workers.limits import MAX_FRAME_BYTES
@@ -39,6 +40,16 @@ def prepare_querier_process() -> None:
     prepare_process()
     # gRPC's threads take turns to read, and each would keep a window's worth in its own heap.
     _mallopt(_M_ARENA_MAX, 1)
+
+
+def prepare_streaming_thread() -> None:
+    """For this thread and those that it starts, such as gRPC's.
+
+    By default Linux lets each thread that a frame wakes push the running one off its core.
+    """
+    if hasattr(os, "SCHED_BATCH"):
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def connect_seconds(keepalive_seconds: float) -> float:

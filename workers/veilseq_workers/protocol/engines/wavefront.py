@@ -9,7 +9,7 @@ from veilseq_workers.protocol.garbler import Garbler
 from veilseq_workers.protocol.shard import Layout
 
 # Threads share the tiles of several frames; one thread does best on a frame that stays in cache.
-_FRAMES_FOR_EACH_THREAD = 8
+_FRAMES_FOR_EACH_THREAD = 4
 
 
 def frames_at_once(threads: int) -> int:
