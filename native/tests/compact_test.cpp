@@ -79,14 +79,14 @@ TEST(scores_are_right_for_bundles_of_narrow_pairs) {
                {{0, 0}, {-1, 1}, {-2, 5}, {-12, 9}});
 }
 
-TEST(a_tile_larger_than_a_frame_travels_alone) {
+TEST(one_step_of_the_widest_table_fits_a_frame) {
   Random random(5);
   const Shard shard = random_shard(random, random_table(random, 4, 4, 0, 127), {193}, {65});
   TwoParties parties(5);
   parties.set_up(shard);
   CHECK(parties.scores(kWholeMatrix) == naive_scores(shard, kWholeMatrix));
-  CHECK(std::ranges::max(parties.message_sizes) > kFrameBytes);
-  CHECK(std::ranges::max(parties.message_sizes) < 2 * kFrameBytes);
+  CHECK(std::ranges::max(parties.message_sizes) > kFrameBytes / 2);
+  CHECK(std::ranges::max(parties.message_sizes) <= kFrameBytes);
 }
 
 TEST(a_table_past_256_values_or_of_no_shape_is_refused) {

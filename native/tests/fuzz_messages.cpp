@@ -109,7 +109,7 @@ void hamming_words(Input& input, KeyCounter& counter) {
 }
 
 constexpr std::int64_t kLongest = 300;
-constexpr std::size_t kMostBytes = 3 * kFrameBytes;
+constexpr std::size_t kMostBytes = 3 * kFrameBytes / 2;
 
 // Runs fuzzed shapes, and checks that the frames add up to the size that the closed forms give.
 template <class Row>

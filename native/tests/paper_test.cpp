@@ -129,7 +129,7 @@ TEST(paper_frames_stay_small_for_the_largest_table_and_gate) {
   OnePair pair(128, random_table(random, 65, 65, 0, 127), 9, 27);
   const Frames frames = pair.garble();
   // Nine blocks in a step would take 4 MB.
-  for (const Blocks& frame : frames) CHECK(frame.size() * sizeof(Block) <= 2 * kFrameBytes);
+  for (const Blocks& frame : frames) CHECK(frame.size() * sizeof(Block) <= kFrameBytes);
   CHECK(pair.evaluate(frames) == Blocks{pair.right_label()});
 }
 
