@@ -38,6 +38,7 @@ endif()
 add_library(veilseq_core STATIC
   src/boolean/half_gates.cpp
   src/compact/evaluator.cpp
+  src/compact/folding.cpp
   src/compact/garbler.cpp
   src/crypto/kernels.cpp
   src/hamming/hamming.cpp

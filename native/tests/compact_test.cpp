@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "compact/folding.h"
 #include "two_parties.h"
 
 namespace veilseq::testing {
@@ -14,31 +15,52 @@ void check_scores(const Shard& shard, const std::vector<Diagonals>& bands) {
   for (const Diagonals band : bands) CHECK(parties.scores(band) == naive_scores(shard, band));
 }
 
-TEST(scores_are_right_for_gates_of_4_to_256_rows) {
+TEST(scores_are_right_for_gates_of_3_to_256_rows) {
   struct Range {
     std::int64_t smallest, largest;
     std::size_t rows;
   };
   Random random(1);
-  for (const auto [smallest, largest, rows] : {Range{0, 0, 4},
-                                               {0, 1, 4},
-                                               {1, 1, 4},
-                                               {1, 2, 4},
-                                               {2, 2, 4},
-                                               {0, 2, 8},
-                                               {1, 4, 8},
-                                               {0, 4, 16},
-                                               {9, 10, 16},
-                                               {1, 8, 16},
-                                               {0, 15, 32},
-                                               {3, 30, 64},
-                                               {0, 32, 128},
-                                               {0, 127, 256},
-                                               {1, 128, 256},
-                                               {255, 255, 256}}) {
+  for (const auto [smallest, largest, rows] :
+       {Range{0, 0, 4}, {0, 1, 4},     {1, 1, 4},     {1, 2, 4},      {2, 2, 3},
+        {0, 2, 5},      {1, 3, 6},     {0, 3, 8},     {1, 4, 8},      {0, 4, 9},
+        {1, 5, 10},     {0, 5, 12},    {9, 10, 12},   {0, 6, 16},     {1, 8, 16},
+        {0, 10, 24},    {0, 15, 32},   {3, 30, 64},   {0, 32, 65},    {0, 50, 128},
+        {1, 96, 192},   {0, 127, 256}, {1, 128, 256}, {255, 255, 256}}) {
     const Recurrence table = random_table(random, 5, 4, smallest, largest);
     CHECK(compact_costs(table).projection == (rows - 1) * sizeof(Block));
     check_scores(random_shard(random, table, {0, 1, 29}, {0, 1, 34}), {kWholeMatrix, {-4, 2}});
+  }
+}
+
+// A sent block that the others determine, for some colours of the zero label, would betray those.
+TEST(a_folded_gate_sends_independent_blocks_whatever_the_zero_labels_colour) {
+  Random random(6);
+  for (const std::size_t values : {3, 5, 6, 9, 10, 12, 24}) {
+    const Projection constant = {.lowest = -2, .outputs = std::vector<std::int64_t>(values)};
+    const compact::GateShape shape(constant);
+    const compact::FoldedGarbling garbling(constant, random.odd_block());
+    KeyCounter counter(find_kernels(), random.block());
+    KeyRange keys = counter.reserve();
+    std::vector<Strip> scratch(values);
+    for (std::uint64_t colour = 0; colour < shape.colours; ++colour) {
+      Strip wires;
+      for (Block& wire : wires) wire = Block::of(colour, random.block().high());
+      Blocks rows(wires.size() * shape.rows_sent());
+      garbling.garble(keys.next(wires.size()), wires.data(), wires.size(), rows.data(),
+                      scratch.data());
+      // The lowest bits of each block, over 64 gates, must have full rank.
+      std::vector<std::uint64_t> basis;
+      for (std::size_t place = 0; place < shape.rows_sent(); ++place) {
+        std::uint64_t bits = 0;
+        for (std::size_t k = 0; k < wires.size(); ++k) {
+          bits |= (rows[(k * shape.rows_sent()) + place].low() & 1) << k;
+        }
+        for (const std::uint64_t earlier : basis) bits = std::min(bits, bits ^ earlier);
+        CHECK(bits != 0);
+        basis.push_back(bits);
+      }
+    }
   }
 }
 

@@ -13,7 +13,8 @@ namespace {
 
 constexpr std::size_t kSymbols = 3;
 
-// Trees, a narrow round of bundled pairs, Boolean gates, a wider round in stripes, hamming words.
+// Trees, a narrow round of bundled pairs, Boolean gates, a wider round in stripes, folded gates and
+// hamming words.
 void run_stream(TwoParties& parties, Schedule garbling, Schedule evaluating) {
   Random tables(1);
   const Recurrence table = random_table(tables, 4, kSymbols, 1, 2);
@@ -24,6 +25,10 @@ void run_stream(TwoParties& parties, Schedule garbling, Schedule evaluating) {
     const Both<Blocks> bits = parties.labels(parties.random.symbols(150, 2));
     parties.and_gates(parties.and_gates(bits, bits), bits);
   }
+  const Shard folded =
+      random_shard(parties.random, random_table(tables, 4, kSymbols, 9, 10), {70}, {30});
+  parties.set_up(folded);
+  CHECK(parties.scores(kWholeMatrix, garbling, evaluating) == naive_scores(folded, kWholeMatrix));
   const Shard aligned = random_shard(parties.random, table, {100}, {100, 100, 100});
   parties.hamming<std::uint16_t>(aligned);
   parties.hamming<std::uint32_t>(aligned);
@@ -31,7 +36,7 @@ void run_stream(TwoParties& parties, Schedule garbling, Schedule evaluating) {
 
 // A change of this digest is a change of the protocol, and needs a new protocol version.
 TEST(the_bytes_are_the_same_for_all_instruction_sets_threads_and_frames_at_once) {
-  constexpr std::uint64_t kDigest = 0xa958542c1f075e55;
+  constexpr std::uint64_t kDigest = 0x84d4fe31ee94d34c;
   for (const Kernels* kernels : supported_kernels()) {
     for (const Schedule schedule : {Schedule{1, 1}, {1, 3}, {2, 2}, {3, 100}}) {
       TwoParties parties(1, *kernels);

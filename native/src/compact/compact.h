@@ -1,8 +1,9 @@
 // The `compact` scheme: label = zero + value * delta, in two 64-bit lanes (Zhu and Huang's
 // algebra), with point-and-permute and row reduction (Ball, Malkin and Rosulek, CCS 2016).
 //
-// Projection. The domain is padded to R values, a power of two. A label's colour, its low lane
-// mod R, picks its row: `output label - H(input label)`. Row 0 is zero and is not sent.
+// Projection. With R the power of two that covers the domain, a label's colour, its low lane mod R,
+// picks its row: `output label - H(input label)`. Row 0 is zero and is not sent, and folding.h
+// saves most rows of the colours that no value has.
 //
 // Gain lookup (Heath and Kolesnikov's one-hot garbling, CCS 2021). Write
 // w[r][q] = w[r][0] + sum over c >= 1 of g_c(r) [q = c]. For each c, a block's three bits [q = c]

@@ -46,21 +46,41 @@ class EvaluatingGates final : public SharedGates<const Block> {
   }
 
   void project(Block* wires, std::size_t count) override {
-    const std::size_t sent = layout().colours - 1;
-    const Block* rows = next_rows(count * sent);
-    // A frame is seldom in the cache, and its rows can arrive while the labels are hashed.
-    for (std::size_t k = 0; k < count; ++k) {
-      __builtin_prefetch(rows + (k * sent) + std::max<std::size_t>(wires[k].low() & sent, 1) - 1);
-    }
-    next_gates(count).hash_add(wires, Block{}, hashes_.data());
-    for (std::size_t k = 0; k < count; ++k, rows += sent) {
-      const std::size_t colour = wires[k].low() & sent;
-      const std::size_t has_row = colour != 0 ? 1 : 0;
-      wires[k] = hashes_[k] + (rows[colour - has_row] & Block::mask(has_row));
+    if (layout().gate.folded()) {
+      open_rows<true>(wires, count);
+    } else {
+      open_rows<false>(wires, count);
     }
   }
 
  private:
+  template <bool kFolded>
+  void open_rows(Block* wires, std::size_t count) {
+    const GateShape shape = layout().gate;
+    const std::size_t sent = shape.rows_sent();
+    const std::size_t row_mask = (kFolded ? shape.half : shape.colours) - 1;
+    const Block* rows = next_rows(count * sent);
+    const auto v_of = [=](std::size_t k) {
+      return rows + (k * sent) + row_mask + (wires[k].low() & (shape.pairs - 1));
+    };
+    // A frame is seldom in the cache, and its rows can arrive while the labels are hashed.
+    for (std::size_t k = 0; k < count; ++k) {
+      __builtin_prefetch(rows + (k * sent) + std::max<std::size_t>(wires[k].low() & row_mask, 1) -
+                         1);
+      if constexpr (kFolded) __builtin_prefetch(v_of(k));
+    }
+    next_gates(count).hash_add(wires, Block{}, hashes_.data());
+    for (std::size_t k = 0; k < count; ++k) {
+      const std::size_t place = wires[k].low() & row_mask;
+      const std::size_t is_sent = place != 0 ? 1 : 0;
+      Block row = rows[(k * sent) + place - is_sent] & Block::mask(is_sent);
+      if constexpr (kFolded) {
+        row = row + (*v_of(k) & Block::mask((wires[k].low() & shape.half) != 0 ? 1 : 0));
+      }
+      wires[k] = hashes_[k] + row;
+    }
+  }
+
   const std::uint8_t* holes_;
   Strip hashes_{};
 };

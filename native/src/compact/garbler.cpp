@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "compact/compact.h"
 #include "compact/shared.h"
@@ -13,7 +14,8 @@ struct Secrets {
   std::vector<std::uint8_t> references;
   // For each reference symbol r: w[r][0], then g_c(r) for each c.
   std::vector<Block> gains;
-  // See ProjectionTables.
+  std::optional<FoldedGarbling> folded;
+  // For a gate that is not folded. See ProjectionTables.
   std::vector<Block> inputs;
   std::vector<Block> outputs;
 };
@@ -36,15 +38,22 @@ class GarblingGates final : public SharedGates<Block> {
   }
 
   void project(Block* wires, std::size_t count) override {
-    const std::size_t colours = layout().colours;
+    const GateShape shape = layout().gate;
+    Block* rows = next_rows(count * shape.rows_sent());
+    if (const auto& folded = secrets_->folded) {
+      hashes_.resize(shape.values());
+      folded->garble(next_gates(count), wires, count, rows, hashes_.data());
+      return;
+    }
     next_gates(count).garble_projection({.inputs = secrets_->inputs.data(),
                                          .outputs = secrets_->outputs.data(),
-                                         .colours = colours},
-                                        wires, next_rows(count * (colours - 1)));
+                                         .colours = shape.colours},
+                                        wires, rows);
   }
 
  private:
   const Secrets* secrets_;
+  std::vector<Strip> hashes_;
 };
 
 class CompactGarbler final : public Garbler {
@@ -64,16 +73,20 @@ class CompactGarbler final : public Garbler {
         secrets_.gains.push_back((recurrence.gain(r, c) - recurrence.gain(r, 0)) * delta);
       }
     }
-    const auto& [lowest, outputs] = recurrence.projection();
-    const std::size_t colours = layout_.colours;
+    if (layout_.gate.folded()) {
+      secrets_.folded.emplace(recurrence.projection(), delta);
+      return;
+    }
+    const ValueOffsets offsets(recurrence.projection(), delta);
+    const std::size_t colours = layout_.gate.colours;
     secrets_.inputs.resize(2 * colours);
     secrets_.outputs.resize(2 * colours);
     for (std::size_t i = 0; i < colours; ++i) {
-      const Block input = (lowest + static_cast<std::int64_t>(i)) * delta;
+      const Block input = offsets.inputs[i];
       const Block sigma = Block::of(input.high(), input.low() + input.high());
       for (std::size_t j = input.low() % colours; j < 2 * colours; j += colours) {
         secrets_.inputs[j] = input;
-        secrets_.outputs[j] = ((i < outputs.size() ? outputs[i] : 0) * delta) - sigma;
+        secrets_.outputs[j] = offsets.outputs[i] - sigma;
       }
     }
   }

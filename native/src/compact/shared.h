@@ -2,12 +2,12 @@
 #pragma once
 
 #include <array>
-#include <bit>
 #include <cstddef>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "compact/folding.h"
 #include "crypto/hash.h"
 #include "crypto/keys.h"
 #include "ot/punctured_trees.h"
@@ -25,16 +25,15 @@ using BlockGains = std::array<Block, kBlockCells>;
 
 struct Layout {
   explicit Layout(const Recurrence& recurrence)
-      : columns(recurrence.query_symbols() - 1),
-        colours(std::bit_ceil(recurrence.projection().outputs.size())) {}
+      : columns(recurrence.query_symbols() - 1), gate(recurrence.projection()) {}
 
   [[nodiscard]] GateCosts costs() const {
-    return {.lookup = columns * sizeof(Block), .projection = (colours - 1) * sizeof(Block)};
+    return {.lookup = columns * sizeof(Block), .projection = gate.rows_sent() * sizeof(Block)};
   }
   [[nodiscard]] std::size_t block_leaves() const { return columns * kTreeLeaves; }
 
   std::size_t columns;  // key trees for each query block
-  std::size_t colours;
+  GateShape gate;
 };
 
 template <class Row>
@@ -70,8 +69,9 @@ class SharedGates : public CellGates {
           .sum_trees({trees_.data(), count}, columns, totals_.data(), sums_.data());
       for (std::size_t k = 0; k < count; ++k, rows += columns, totals += columns) {
         BlockGains sums;
-        for (std::size_t cell = 0; cell < kBlockCells; ++cell)
+        for (std::size_t cell = 0; cell < kBlockCells; ++cell) {
           sums[cell] = sums_[(k * kBlockCells) + cell];
+        }
         finish(blocks[first + k], totals, rows, sums);
         for (std::size_t cell = 0; cell < kBlockCells; ++cell) gains[cell][first + k] = sums[cell];
       }

@@ -67,7 +67,7 @@ template <class Wide, class Single>
 void sum_trees(const Block* key, std::uint64_t first_gate, const Block* const* leaves,
                std::size_t columns, Block* totals, Block* sums, std::size_t count) {
   std::size_t k = 0;
-  const auto run = [&]<std::size_t kBlocks>() {
+  const auto run = [&]<std::size_t kBlocks> {
     for (; k + kBlocks <= count; k += kBlocks) {
       sum_some_trees<Wide, Single, kBlocks>(key, first_gate + (k * columns * kLeaves), leaves + k,
                                             columns, totals + (k * columns), sums + (3 * k));
@@ -136,7 +136,7 @@ void garble_projection(const Block* key, std::uint64_t first_gate, const Project
   }
   const ProjectionTables own = *tables;
   std::size_t k = 0;
-  const auto run = [&]<std::size_t kGates>() {
+  const auto run = [&]<std::size_t kGates> {
     for (; k + kGates <= count; k += kGates) {
       garble_some<Wide, Single, kGates, kEach>(key, first_gate + k, own, wires + k,
                                                rows + (k * (own.colours - 1)));
