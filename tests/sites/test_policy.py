@@ -1,9 +1,6 @@
 """What a holder grants and refuses, as both sides see it on the command line."""
 
-import socket
-import ssl
 from collections import Counter
-from contextlib import suppress
 
 import pyarrow.parquet as pq
 import pytest
@@ -83,20 +80,10 @@ def test_an_expired_certificate_gives_exit_3_and_is_audited(holder, querier):
     eventually(lambda: is_audited(holder, None, "has expired"), PATIENCE_SECONDS)
 
 
-def test_a_job_needs_a_certificate_and_a_connection_without_one_is_audited(holder, querier):
-    peer = {key: value for key, value in holder.peer("free").items() if key != "cert"}
-    run(querier, peer).ends(2, "cert")
-
-    context = ssl.create_default_context(cafile=holder.identity.cert)
-    context.check_hostname = False
-    context.set_alpn_protocols(["h2"])
-    host, port = holder.replicas[0].address.split(":")
-    with (
-        socket.create_connection((host, int(port)), PATIENCE_SECONDS) as plain,
-        context.wrap_socket(plain) as secure,
-        suppress(ssl.SSLError, ConnectionError),
-    ):
-        assert secure.recv(1) == b""
+def test_no_certificate_gives_exit_3_and_is_audited(holder, querier):
+    run(querier, holder.peer("free") | {"cert": None}).ends(2, "both cert and key")
+    peer = {key: value for key, value in holder.peer("free").items() if key not in ("cert", "key")}
+    run(querier, peer).ends(3, "refused a connection without a certificate")
     eventually(lambda: is_audited(holder, None, "without a certificate"), PATIENCE_SECONDS)
 
 

@@ -96,8 +96,8 @@ class Submission:
     @property
     def tls_keys(self) -> dict[str, str]:
         """For `trust`, `cert` and `key`: the file's name, which is its key in the Secret."""
-        peer = self.job.peer
-        return {key: PurePosixPath(getattr(peer, key)).name for key in _TLS_FILES} if peer else {}
+        paths = {key: getattr(self.job.peer, key, None) for key in _TLS_FILES}
+        return {key: PurePosixPath(path).name for key, path in paths.items() if path is not None}
 
     @property
     def entrypoint(self) -> str:

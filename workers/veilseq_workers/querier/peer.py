@@ -1,8 +1,8 @@
 """The `peer:` block of a job file."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from veilseq_workers.models import Model
 from veilseq_workers.protocol.addresses import split_address
@@ -14,8 +14,9 @@ class Peer(Model):
     address: str | list[str]
     dataset: str
     trust: str
-    cert: str
-    key: str
+    # Without these a holder refuses, and its audit log shows the attempt.
+    cert: str | None = None
+    key: str | None = None
     retry_seconds: Annotated[float, Field(ge=0)] = 600
     keepalive_seconds: Annotated[float, Field(ge=1, le=3_600)] = 30
 
@@ -27,6 +28,12 @@ class Peer(Model):
         for each in _as_list(address):
             split_address(each)
         return address
+
+    @model_validator(mode="after")
+    def _check_identity(self) -> Self:
+        if (self.cert is None) != (self.key is None):
+            raise ValueError("give both cert and key")
+        return self
 
     @property
     def addresses(self) -> list[str]:

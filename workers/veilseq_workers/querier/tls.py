@@ -23,10 +23,10 @@ _PROBES = 2
 class Tls:
     """`trust` pins the holder's own certificate, whatever its host, or else names authorities."""
 
-    identity: certificates.Identity
+    identity: certificates.Identity | None
     roots: bytes = field(repr=False)
     pinned_names: tuple[str, ...]
-    cert_path: str
+    cert_path: str | None
     trust_path: str
 
     @classmethod
@@ -34,10 +34,14 @@ class Tls:
         trusted = certificates.read_certificates(peer.trust)
         pinned = [c for c in certificates.leaves(trusted) if not certificates.is_authority(c)]
         names = tuple(name for each in pinned for name in certificates.server_names(each))
-        identity = certificates.read_identity(peer.cert, peer.key)
+        identity = None
+        if peer.cert is not None and peer.key is not None:
+            identity = certificates.read_identity(peer.cert, peer.key)
         return cls(identity, certificates.to_pem(pinned or trusted), names, peer.cert, peer.trust)
 
     def credentials(self) -> grpc.ChannelCredentials:
+        if self.identity is None:
+            return grpc.ssl_channel_credentials(self.roots)
         return grpc.ssl_channel_credentials(self.roots, self.identity.key, self.identity.chain)
 
     def server_name(self, host: str) -> str:
@@ -63,6 +67,11 @@ class Tls:
             )
         if not all(self._is_turned_away(replica, timeout) for _ in range(_PROBES)):
             return None
+        if self.identity is None:
+            return RefusedError(
+                f"{holder} refused a connection without a certificate: make one with `veilseq "
+                "certs`, send it to the holder, and give `cert` and `key` under `peer`"
+            )
         certificate = self.identity.certificate
         if problem := certificates.date_problem(certificate):
             remedy = f"it {problem}; make a new one with `veilseq certs` and send it to the holder"
@@ -99,8 +108,9 @@ class Tls:
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
         context.load_verify_locations(cadata=self.roots.decode())
         context.set_alpn_protocols(["h2"])
-        with _as_file(self.identity.chain) as chain, _as_file(self.identity.key) as key:
-            context.load_cert_chain(chain, key)
+        if self.identity is not None:
+            with _as_file(self.identity.chain) as chain, _as_file(self.identity.key) as key:
+                context.load_cert_chain(chain, key)
         return context
 
 
