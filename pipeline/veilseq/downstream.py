@@ -1,5 +1,6 @@
 """`threshold`, `nearest` and `apply`: two-party questions on a result set's stored labels."""
 
+import hashlib
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from os import PathLike
@@ -34,6 +35,15 @@ from veilseq_workers.settings import Command, Settings
 from veilseq_workers.storage import Folder, resolve_location
 
 Place = str | PathLike[str]
+
+_INHERITED_KEYS = {
+    "dataset_version",
+    "align_to_sha256",
+    "queries",
+    "references",
+    "pairs",
+    "uses_pair_list",
+}
 
 
 @dataclass(frozen=True)
@@ -74,13 +84,13 @@ def ask(
             return ResultSet(folder)
         context = Context(command, link.dataset, output.job_id, settings, stored.uses_pair_list)
         works = list(ask_works(context, labels, parts, query_ids, circuit))
-        copied = {"dataset_version", "queries", "references", "pairs", "uses_pair_list"}
         with output.running(
             sequences,
             holder=holder,
             shards=len(works),
+            circuit_sha256=hashlib.sha256(circuit).hexdigest() if circuit else None,
             learns=who_learns_what(command, settings, False, stored.uses_pair_list),
-            **stored.model_dump(include=copied),
+            **stored.model_dump(include=_INHERITED_KEYS),
         ):
             done = output.finished(output.destination)
             missing = [(work, pairs) for work, pairs in works if work.number not in done]

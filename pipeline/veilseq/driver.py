@@ -133,9 +133,11 @@ class _Run:
                 "references": [without_credentials(source) for source in job.references or []],
                 "store": without_credentials(trial_store_of(job.output)),
             }
+        alignment_digest = self._queries.alignment_digest or plan.catalog.alignment_digest
         return {
             "holder": holder,
             "dataset_version": plan.catalog.version,
+            "align_to_sha256": alignment_digest.hex() or None,
             "queries": len(self._queries.sequences),
             "references": len(plan.catalog.ids),
             "shards": shards,

@@ -29,6 +29,9 @@ class Manifest(BaseModel):
     holder: dict[str, Any]
     dataset_version: str
     input_fingerprint: str
+    # Of the two inputs that are public.
+    align_to_sha256: str | None = None
+    circuit_sha256: str | None = None
     queries: int
     references: int
     shards: int

@@ -1,6 +1,7 @@
 """Every job in configs/, through the Python API, with a holder process and Ray."""
 
 import csv
+import hashlib
 import itertools
 
 import pytest
@@ -39,7 +40,9 @@ def metric_of(name):
 def test_the_planted_relatives_are_found_and_no_others(tmp_path, name, folder):
     results, _ = run_example(name, tmp_path)
     assert revealed(results) == planted(folder)
-    assert veilseq.open_results(tmp_path / name).manifest["status"] == "complete"
+    manifest = veilseq.open_results(tmp_path / name).manifest
+    assert manifest["status"] == "complete"
+    assert (manifest["align_to_sha256"] is not None) == (name == "hamming")
 
 
 def test_the_protein_example_agrees_with_edlib(tmp_path):
@@ -75,5 +78,6 @@ def test_stored_labels_answer_later_questions_from_a_moved_folder(tmp_path):
     assert revealed(close).keys() == {pair for pair, distance in answer.items() if distance <= 11}
     assert revealed(veilseq.nearest(labels, tmp_path / "nearest", k=5)) == answer
     circuit = ROOT / "configs/circuits/distance-classes.txt"
-    classes = column(veilseq.apply(labels, tmp_path / "classes", circuit=circuit), "score")
-    assert sorted(classes) == [0, 1, 2] + [3] * 69
+    classes = veilseq.apply(labels, tmp_path / "classes", circuit=circuit)
+    assert sorted(column(classes, "score")) == [0, 1, 2] + [3] * 69
+    assert classes.manifest["circuit_sha256"] == hashlib.sha256(circuit.read_bytes()).hexdigest()

@@ -141,6 +141,11 @@ def test_overlapping_sets_export_as_the_one_job_would(
         ({}, {"scores": [[1, 7]]}, "disagree about 'q0' against 'r1'"),
         ({"max_distance": 6}, {"scores": [[1, 7]]}, "disagree about 'q0' against 'r1'"),
         ({}, {"metric": "hamming"}, "different settings (metric)"),
+        (
+            {"manifest": {"align_to_sha256": "a"}},
+            {"manifest": {"align_to_sha256": "b"}},
+            "aligned to different references",
+        ),
         ({}, {"manifest": {"status": "failed"}}, "not complete"),
         ({}, {"manifest": {"command": "apply"}}, "cannot be joined"),
         ({"reveal": "count", "max_distance": 5}, {"scores": [[1]]}, "count a pair twice"),

@@ -24,6 +24,11 @@ class Combined:
         self._readers = list({reader.folder: reader for reader in readers}.values())
         for other in self._readers[1:]:
             _check_alike(self._readers[0], other)
+        if len({reader.manifest.align_to_sha256 for reader in readers} - {None}) > 1:
+            raise InputError(
+                "these sets were aligned to different references, so their distances count "
+                "different sites; export them separately"
+            )
         self.manifest = readers[0].manifest
         self.ids = Ids(
             _union([reader.ids.queries for reader in readers]),
