@@ -56,6 +56,11 @@ def test_a_matrix_written_in_slices_equals_the_scores(tmp_path, exported, monkey
     assert [list(map(int, row[1:])) for row in rows[1:]] == scores.tolist()
 
 
+def test_a_circuits_negative_outputs_show_in_a_matrix(tmp_path, exported):
+    write_result_set(tmp_path, [[-1, 3]], manifest={"command": "apply"})
+    assert exported("matrix", tmp_path)[1] == ["q0", "-1", "3"]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_clusters_equal_scipys_single_linkage(tmp_path, exported, monkeypatch, seed):
     monkeypatch.setattr(result_reader, "_ROWS_NUMBERED_AT_ONCE", 100)
