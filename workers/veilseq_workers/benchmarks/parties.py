@@ -13,6 +13,7 @@ from veilseq_workers.protocol.channel import Channel
 from veilseq_workers.protocol.duplex import Duplex
 from veilseq_workers.protocol.evaluator import Evaluator
 from veilseq_workers.protocol.garbler import Garbler
+from veilseq_workers.protocol.grpc_options import prepare_process
 from veilseq_workers.protocol.wire import Wire
 
 T = TypeVar("T")
@@ -47,6 +48,8 @@ def run_parties(
     tap: Callable[[Channel], Channel] = lambda channel: channel,
 ) -> tuple[Effort[T], Effort[T]]:
     """The garbler's effort and the evaluator's. `tap` may wrap the garbler's channel."""
+    # Frames are allocated as in a holder's process.
+    prepare_process()
     start = entropy.random_block()
     down, up = Duplex(), Duplex()
     garbler = Garbler(
