@@ -13,8 +13,10 @@ $(UV):
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet uv
 
+# Where Python may not cache bytecode, each of Ray's processes would take seconds longer to start.
 .venv/.dependencies: pyproject.toml | $(UV)
-	$(UV) pip install --quiet --python $(BIN)/python --requirements pyproject.toml --group dev
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode \
+		--requirements pyproject.toml --group dev
 	touch $@
 
 # With no build isolation and a kept build folder, a C++ edit rebuilds in seconds.
