@@ -48,6 +48,7 @@ add_library(veilseq_core STATIC
   src/paper/paper.cpp
   src/paper/rows.cpp
   src/wavefront/band.cpp
+  src/wavefront/crew.cpp
   src/wavefront/recurrence.cpp
   src/wavefront/strips.cpp
   src/wavefront/tiles.cpp

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <future>
 #include <thread>
 #include <utility>
 
@@ -31,7 +30,8 @@ bool wait_for(const std::atomic<bool>& done, const std::atomic<bool>& failed) {
 
 // Threads take tiles in stream order, so whatever one waits for is already running.
 template <class Row>
-void run_in_order(std::deque<Work<Row>>& queue, std::size_t threads, const auto& run_one) {
+void run_in_order(std::deque<Work<Row>>& queue, Crew& crew, std::size_t threads,
+                  const auto& run_one) {
   std::atomic<std::size_t> next = 0;
   std::atomic<bool> failed = false;
   const auto take_tiles = [&] {
@@ -51,12 +51,7 @@ void run_in_order(std::deque<Work<Row>>& queue, std::size_t threads, const auto&
       queue[i].done = true;
     }
   };
-  std::vector<std::future<void>> others;
-  for (std::size_t i = 1; i < std::min(threads, queue.size()); ++i) {
-    others.push_back(std::async(std::launch::async, take_tiles));
-  }
-  take_tiles();
-  for (std::future<void>& other : others) other.get();
+  crew.run(std::max<std::size_t>(1, std::min(threads, queue.size())) - 1, take_tiles);
 }
 
 }  // namespace
@@ -109,7 +104,7 @@ void Wavefront<Row>::run(std::span<const std::span<Row>> frames, std::size_t thr
     }
     require(rest.empty(), "a frame is too long");
   }
-  run_in_order(queue, threads, [&](Work<Row>& work) {
+  run_in_order(queue, crew_, threads, [&](Work<Row>& work) {
     const std::unique_ptr<CellGates> gates = scheme_->open(work.keys, work.rows);
     run_tile(*recurrence_, *work.tile, *gates);
     if (!work.tile->ends_bundle) return;

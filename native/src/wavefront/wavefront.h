@@ -13,6 +13,7 @@
 
 #include "crypto/block.h"
 #include "crypto/keys.h"
+#include "wavefront/crew.h"
 #include "wavefront/gates.h"
 #include "wavefront/recurrence.h"
 #include "wavefront/tiles.h"
@@ -49,6 +50,7 @@ class Wavefront {
   std::optional<Tile> upcoming_;
   std::vector<std::vector<Tile>> announced_;
   std::vector<Block> totals_;
+  Crew crew_;
 };
 
 extern template class Wavefront<Block>;
