@@ -76,9 +76,10 @@ def _matrix(sets: Combined, settings: Settings) -> Iterator[bytes]:
     for top in range(0, len(ids.queries), step):
         names = ids.queries.slice(top, step)
         inside = slice(*np.searchsorted(query, np.array([top, top + step], query.dtype)))
-        grid = np.ma.masked_all(len(names) * width, np.int64)
-        grid[(query[inside] - top) * width + reference[inside]] = score[inside]
-        cells = pa.array(grid.data, mask=grid.mask).cast(pa.string()).fill_null("NA")
+        grid, absent = np.zeros(len(names) * width, np.int64), np.ones(len(names) * width, bool)
+        places = (query[inside] - top) * width + reference[inside]
+        grid[places], absent[places] = score[inside], False
+        cells = pa.array(grid, mask=absent).cast(pa.string()).fill_null("NA")
         by_query = pa.ListArray.from_arrays(np.arange(len(names) + 1) * width, cells)
         yield lines(pa.table({"id": names, "scores": pc.binary_join(by_query, "\t")}), "\t")
 
