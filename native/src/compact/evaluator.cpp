@@ -73,11 +73,10 @@ class EvaluatingGates final : public SharedGates<const Block> {
     for (std::size_t k = 0; k < count; ++k) {
       const std::size_t place = wires[k].low() & row_mask;
       const std::size_t is_sent = place != 0 ? 1 : 0;
-      Block row = rows[(k * sent) + place - is_sent] & Block::mask(is_sent);
-      if constexpr (kFolded) {
-        row = row + (*v_of(k) & Block::mask((wires[k].low() & shape.half) != 0 ? 1 : 0));
-      }
-      wires[k] = hashes_[k] + row;
+      const Block u = rows[(k * sent) + place - is_sent] & Block::mask(is_sent);
+      const bool upper = (wires[k].low() & shape.half) != 0;
+      const Block v = kFolded ? *v_of(k) & Block::mask(upper ? 1 : 0) : Block{};
+      wires[k] = hashes_[k] + u + v;
     }
   }
 
