@@ -21,7 +21,7 @@ def audit(
         ),
     ] = None,
 ) -> None:
-    """Show what the holder disclosed or refused, to whom and when, and the budgets left."""
+    """Show what the holder disclosed or refused, and the budgets left."""
     from veilseq_workers.holder import audit_report
     from veilseq_workers.holder.config import load_holder_config
     from veilseq_workers.storage import Folder

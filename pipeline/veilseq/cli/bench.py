@@ -49,7 +49,7 @@ def bench(
     ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
 ) -> None:
-    """Measure this machine on random sequences, and check every score. Takes about a minute.
+    """Measure this machine. Takes about a minute, and checks every score.
 
     \b
     core       garbling and evaluating alone, in CPU time

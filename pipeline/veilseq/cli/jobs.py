@@ -85,7 +85,7 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="Print the manifest's keys.")] = False,
     **flags: Any,
 ) -> None:
-    """Check a job, and print what it will cost and what each party will learn."""
+    """Check a job, and print its cost and what each party will learn."""
     from veilseq.planning import plan_job
     from veilseq.progress import ConsoleReporter, format_bytes, format_seconds
 

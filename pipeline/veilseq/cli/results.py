@@ -57,7 +57,10 @@ def report(
     max_distance: MaxDistance = None,
     min_score: MinScore = None,
 ) -> None:
-    """Write one offline page: heat map, histogram, clusters, cost, and who learned what."""
+    """Write results as one offline HTML page.
+
+    It has a heat map, a histogram, clusters, the cost, and who learned what.
+    """
     from veilseq.export.destination import write_output
     from veilseq.links import settings_in_force
     from veilseq.report.page import render_report

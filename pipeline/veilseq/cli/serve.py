@@ -13,7 +13,7 @@ def serve(
         Path, typer.Argument(metavar="HOLDER.yaml", help="Datasets, clients and what each may ask.")
     ],
 ) -> None:
-    """Run the holder, which compares its references with its clients' queries.
+    """Run the holder, which answers its clients' jobs.
 
     Prints `listening on ADDRESS` when it is ready. On SIGTERM it takes no new streams, and gives
     open ones drain_seconds to finish. A second SIGTERM, or Ctrl-C, stops it at once.
@@ -36,7 +36,7 @@ def certs(
     ] = Path(),
     days: Annotated[int, typer.Option(min=1, max=36_500, help="How long it is valid.")] = 730,
 ) -> None:
-    """Make a certificate and its key, as DIR/NAME.crt and DIR/NAME.key.
+    """Make a certificate and its key: DIR/NAME.crt and DIR/NAME.key.
 
     Send the .crt file to the other party, and keep the .key file to yourself.
     """
