@@ -3,6 +3,8 @@ import pytest
 from veilseq.job import load_job
 from veilseq_workers import limits
 from veilseq_workers.errors import InputError
+from veilseq_workers.models import validate
+from veilseq_workers.settings import Settings
 from veilseq_workers.yaml_files import load_yaml_mapping
 
 CLEAN = "queries: données.fasta\nmax_distance: 5\npeer:\n  dataset: mito\n"
@@ -90,3 +92,22 @@ def test_a_syntax_error_does_not_quote_the_line(load):
     with pytest.raises(InputError, match="line 1") as error:
         load("output: s3://me:hunter2@bucket: x")
     assert "hunter2" not in str(error.value)
+
+
+def test_a_whole_number_may_be_quoted():
+    quoted = {"metric": {"name": "weighted", "insert": "2"}, "max_distance": "30"}
+    settings = validate(Settings, quoted, "job")
+    assert (settings.metric.insert, settings.max_distance) == (2, 30)
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        *((slip, "plain digits") for slip in ("010", "1e6", 2.5, True)),
+        (-1, "greater than or equal to 0"),
+        (str(2**43), "less than or equal to"),
+    ],
+)
+def test_anything_else_is_no_threshold(value, message):
+    with pytest.raises(InputError, match=f"max_distance: .*{message}"):
+        validate(Settings, {"max_distance": value}, "job")

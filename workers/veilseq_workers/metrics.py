@@ -10,9 +10,9 @@ from pydantic import BeforeValidator, Field
 
 from veilseq_workers import limits
 from veilseq_workers.alphabets import Alphabet
-from veilseq_workers.models import Model, suggest
+from veilseq_workers.models import Model, WholeNumber, suggest
 
-Cost = Annotated[int, Field(strict=True, ge=0, le=limits.MAX_COST)]
+Cost = Annotated[WholeNumber, Field(ge=0, le=limits.MAX_COST)]
 
 # Zhu and Huang's Figure 1.
 _FIGURE_1_INDEL = {"A": 5, "C": 6, "G": 5, "T": 6}

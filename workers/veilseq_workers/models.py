@@ -1,13 +1,26 @@
 """The base of every settings model, and validation errors in a user's words."""
 
 import difflib
+import re
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
 from veilseq_workers.errors import InputError
+
+
+def _as_whole_number(value: Any) -> int:
+    if isinstance(value, str) and re.fullmatch("0|[1-9][0-9]{0,29}", value):
+        return int(value)
+    if isinstance(value, bool) or not isinstance(value, int):
+        raise ValueError("give a whole number in plain digits, such as 120")
+    return value
+
+
+# Templates quote their numbers. But `true`, `2.5` and `010` are more likely to be slips.
+WholeNumber = Annotated[int, BeforeValidator(_as_whole_number)]
 
 
 class Model(BaseModel):

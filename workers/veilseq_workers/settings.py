@@ -9,14 +9,14 @@ from veilseq_workers import limits
 from veilseq_workers.alphabets import AlphabetSpec, CustomAlphabet, resolve_alphabet
 from veilseq_workers.gains import GainTable
 from veilseq_workers.metrics import Edit, Hamming, Metric, costs_of, is_distance
-from veilseq_workers.models import Model, suggest
+from veilseq_workers.models import Model, WholeNumber, suggest
 
 Command = Literal["run", "threshold", "nearest", "apply"]
 Reveal = Literal["score", "match", "count", "nearest", "none"]
 RevealTo = Literal["querier", "both"]
 SchemeName = Literal["compact", "paper-127", "paper-87"]
-Threshold = Annotated[int, Field(strict=True, ge=0, le=limits.MAX_THRESHOLD)]
-PaddedLength = Annotated[int, Field(strict=True, ge=1, le=limits.MAX_SEQUENCE_LENGTH)]
+Threshold = Annotated[WholeNumber, Field(ge=0, le=limits.MAX_THRESHOLD)]
+PaddedLength = Annotated[WholeNumber, Field(ge=1, le=limits.MAX_SEQUENCE_LENGTH)]
 
 _ALPHABET_NAMES = ["dna", "acgt", "iupac", "protein"]
 
@@ -29,7 +29,7 @@ class Settings(Model):
     max_distance: Threshold | None = None
     min_score: Threshold | None = None
     reveal: Reveal = "score"
-    k: Annotated[int, Field(strict=True, ge=1, le=limits.MAX_K)] | None = None
+    k: Annotated[WholeNumber, Field(ge=1, le=limits.MAX_K)] | None = None
     reveal_to: RevealTo = "querier"
     scheme: SchemeName = "compact"
     pad_to: PaddedLength | None = None

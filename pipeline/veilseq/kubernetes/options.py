@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from veilseq_workers.models import Model
+from veilseq_workers.models import Model, WholeNumber
 
 # The Pods keep their own files and the system's here, so a volume must not cover them.
 _RESERVED_FOLDERS = ("", "bin", "dev", "etc", "lib", "lib64", "opt", "proc", "sys", "tmp", "usr")
@@ -36,8 +36,8 @@ ObjectName = Annotated[
 ]
 Image = Annotated[str, _matching(r"\S+", "give an image, such as registry.example.org/veilseq:1")]
 Memory = Annotated[str, _matching(r"\d+(\.\d+)?[MGT]i?", "give a size, such as 4Gi or 512Mi")]
-Count = Annotated[int, Field(strict=True, ge=0, le=10_000)]
-Cpus = Annotated[int, Field(strict=True, ge=1, le=1024)]
+Count = Annotated[WholeNumber, Field(ge=0, le=10_000)]
+Cpus = Annotated[WholeNumber, Field(ge=1, le=1024)]
 SpotProvider = Literal["aks", "eks", "gke", "karpenter"]
 
 
@@ -70,9 +70,9 @@ class KubernetesOptions(Model):
     tls_secret: ObjectName = "veilseq-tls"
     bucket_secret: ObjectName | None = None
     service_account: ObjectName | None = None
-    run_as_user: Annotated[int, Field(strict=True, ge=1, lt=2**31)] = 10001
+    run_as_user: Annotated[WholeNumber, Field(ge=1, lt=2**31)] = 10001
 
-    start_seconds: Annotated[int, Field(strict=True, ge=1, lt=2**31)] = 1800
+    start_seconds: Annotated[WholeNumber, Field(ge=1, lt=2**31)] = 1800
     retries: Count = 0
 
     @property

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from veilseq_workers.alphabets import AlphabetSpec
 from veilseq_workers.metrics import Metric, is_distance
-from veilseq_workers.models import Model, suggest, validate
+from veilseq_workers.models import Model, WholeNumber, suggest, validate
 from veilseq_workers.settings import PaddedLength, Reveal, RevealTo, SchemeName, Threshold
 from veilseq_workers.storage import resolve_location
 from veilseq_workers.yaml_files import load_yaml_mapping
@@ -51,8 +51,8 @@ _one_or_many = BeforeValidator(lambda value: value if isinstance(value, list | t
 Name = Annotated[str, AfterValidator(_check_name)]
 Address = Annotated[str, AfterValidator(_check_address)]
 FileName = Annotated[str, Field(min_length=1)]
-Amount = Annotated[int, Field(strict=True, ge=0)]
-Positive = Annotated[int, Field(strict=True, ge=1)]
+Amount = Annotated[WholeNumber, Field(ge=0)]
+Positive = Annotated[WholeNumber, Field(ge=1)]
 Grant = Literal[Reveal, "threshold", "apply"]
 
 
